@@ -4,6 +4,7 @@
 
 #include "device/tile.hpp"
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -61,9 +62,14 @@ HALOLINK_PORTABLE void with_number_type(Element::Kind kind, std::uint32_t width,
   });
 }
 
-/// Integer sums wrap. A minimum or maximum keeps `a` unless `b` is strictly better.
+/// Integer sums wrap. In a minimum or maximum a NaN wins and -0.0 is less than +0.0, as in IEEE
+/// 754's `minimum`, so that the result does not depend on which rank holds which value.
 template <class Number>
 HALOLINK_PORTABLE Number combine(Op op, Number a, Number b) {
+  if constexpr (std::is_floating_point_v<Number>) {
+    if (op != Op::sum && std::isnan(b)) return b;  // A NaN in `a` fails each comparison, and stays.
+    if (op != Op::sum && a == b) return std::signbit(a) == (op == Op::min) ? a : b;
+  }
   if (op == Op::min) return b < a ? b : a;
   if (op == Op::max) return a < b ? b : a;
   if constexpr (std::is_integral_v<Number>) {

@@ -1,6 +1,7 @@
 #include "support/wiring.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <complex>
 #include <cstring>
 #include <numeric>
@@ -36,7 +37,11 @@ void fold_as(Op op, std::byte* into, const std::byte* from) {
   std::memcpy(&a, into, sizeof(a));
   std::memcpy(&b, from, sizeof(b));
   if (op != Op::sum) {
-    a = op == Op::min ? std::min(a, b) : std::max(a, b);
+    const auto below = [](Number x, Number y) {
+      return std::pair(x, !std::signbit(x)) < std::pair(y, !std::signbit(y));
+    };
+    const Number best = op == Op::min ? std::min(a, b, below) : std::max(a, b, below);
+    if (!std::isnan(a) || std::isnan(b)) a = std::isnan(b) ? b : best;
   } else if constexpr (std::is_integral_v<Number>) {
     __builtin_add_overflow(a, b, &a);  // Wraps.
   } else {
