@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -34,6 +35,14 @@ std::uint64_t namespace_of(const std::string& process) {
   return stat(concat("/proc/", process, "/ns/pid").c_str(), &status) == 0 ? status.st_ino : 0;
 }
 
+/// Growing a file past the limit would raise SIGXFSZ, which by default kills the process.
+void require_within_file_size_limit(std::size_t bytes) {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes <= limit.rlim_cur) return;
+  fail("cannot take ", bytes, " bytes of /dev/shm: this process may write files of only ",
+       limit.rlim_cur, " bytes. Raise that limit, with `ulimit -f`.");
+}
+
 }  // namespace
 
 bool can_open_descriptors(const Group& node) {
@@ -49,6 +58,7 @@ bool can_open_descriptors(const Group& node) {
 }
 
 SharedObject::SharedObject(std::uint64_t token, std::size_t bytes, bool named) {
+  require_within_file_size_limit(bytes);
   const std::string name = name_for(token);
   file_ = own_file(shm_open(name.c_str(), O_RDWR | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR));
   name_ = {nullptr, [name](void* /*unused*/) { shm_unlink(name.c_str()); }};
