@@ -104,7 +104,7 @@ typedef struct halolink_options {
   const int* devices; /* A CUDA ordinal for each local rank, in place of `device`. */
   size_t device_count;
   size_t staging;     /* Bytes. */
-  double timeout;     /* Seconds. */
+  double timeout;     /* Seconds. `INFINITY` is no limit, whatever the variable says. */
   int cuda_aware_mpi; /* A `halolink_switch`, as are the next five. */
   int stream_waits;
   int check_calls;
@@ -200,7 +200,8 @@ typedef struct halolink_request halolink_request;
 HALOLINK_API int halolink_send(const halolink_communicator* comm, const void* data, size_t count,
                                halolink_type type, int dest, int tag, halolink_stream stream);
 /* Returns when every stream sees the data. Takes MPI's wildcards and `MPI_PROC_NULL`. A message
- * longer than `capacity` is dropped, and is an error. */
+ * longer than `capacity`, or of another number type, is dropped, and is an error. Opaque types and
+ * integers of one byte pass for any type, and a complex number passes for its parts. */
 HALOLINK_API int halolink_recv(const halolink_communicator* comm, void* data, size_t capacity,
                                halolink_type type, int source, int tag, halolink_stream stream,
                                halolink_status* status);
@@ -467,7 +468,8 @@ HALOLINK_API int halolink_halo_start(halolink_halo* halo, void* const* arrays, s
 HALOLINK_API int halolink_halo_finish(halolink_halo* halo);
 /* The second half, on another stream than `start`'s. */
 HALOLINK_API int halolink_halo_finish_on(halolink_halo* halo, halolink_stream stream);
-/* Folds each ghost into the entry that it is a copy of. `op` is a `halolink_op`. */
+/* Folds each ghost into the entry that it is a copy of. `op` is a `halolink_op`. A minimum or
+ * maximum is NaN if any of its values is. */
 HALOLINK_API int halolink_halo_accumulate(halolink_halo* halo, void* const* arrays, size_t count,
                                           int op, halolink_stream stream);
 /* Promises that the arrays stay allocated until detached, so peers may write their ghosts. */

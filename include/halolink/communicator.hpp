@@ -1,6 +1,7 @@
 #pragma once
 
 #include <halolink/export.h>
+#include <halolink/element.hpp>
 #include <halolink/options.hpp>
 #include <halolink/request.hpp>
 #include <halolink/route.hpp>
@@ -48,6 +49,8 @@ class HALOLINK_API Communicator {
 
   /// Returns when every stream sees the data. Takes `MPI_ANY_SOURCE`, `MPI_ANY_TAG` and
   /// `MPI_PROC_NULL`. A message longer than `capacity` is dropped, unwritten, and throws here.
+  /// So is a message of another number type. Bytes, characters and structs pass for any type, at
+  /// either end, and `std::complex<T>` passes for `T`.
   template <class T>
   Status recv(T* data, std::size_t capacity, int source, int tag, Stream stream = nullptr) const {
     return irecv(data, capacity, source, tag, stream).wait();
@@ -57,34 +60,35 @@ class HALOLINK_API Communicator {
   template <class T>
   [[nodiscard]] Request isend(const T* data, std::size_t count, int dest, int tag,
                               Stream stream = nullptr) const {
-    return post_send({data, count, size_of<T>(), dest, tag}, stream);
+    return post_send({data, count, element_of<T>(), dest, tag}, stream);
   }
 
   /// Begins a `recv`.
   template <class T>
   [[nodiscard]] Request irecv(T* data, std::size_t capacity, int source, int tag,
                               Stream stream = nullptr) const {
-    return post_receive({data, capacity, size_of<T>(), source, tag}, stream);
+    return post_receive({data, capacity, element_of<T>(), source, tag}, stream);
   }
 
   /// Sends and receives at once, as `MPI_Sendrecv` does. The arrays must not overlap.
   template <class T, class U>
   Status sendrecv(const T* send_data, std::size_t count, int dest, int send_tag, U* recv_data,
                   std::size_t capacity, int source, int recv_tag, Stream stream = nullptr) const {
-    return send_and_receive({send_data, count, size_of<T>(), dest, send_tag},
-                            {recv_data, capacity, size_of<U>(), source, recv_tag}, stream);
+    return send_and_receive({send_data, count, element_of<T>(), dest, send_tag},
+                            {recv_data, capacity, element_of<U>(), source, recv_tag}, stream);
   }
 
   /// Waits for a matching message and describes it, in elements of `T`, without receiving it.
+  /// It only counts: the receive is what checks the message's type.
   template <class T = std::byte>
   Status probe(int source, int tag) const {
-    return *find_message(source, tag, size_of<T>(), true);
+    return *find_message(source, tag, element_of<T>().size, true);
   }
 
   /// As `probe`, but returns nothing in place of blocking.
   template <class T = std::byte>
   std::optional<Status> iprobe(int source, int tag) const {
-    return find_message(source, tag, size_of<T>(), false);
+    return find_message(source, tag, element_of<T>().size, false);
   }
 
   /// `send` for untyped memory.
@@ -115,15 +119,18 @@ class HALOLINK_API Communicator {
   struct Message {
     Pointer data;
     std::size_t count;
-    std::size_t element_size;
+    Element element;
     int peer;
     int tag;
   };
 
+  /// In a message a wide character is no integer, so that it passes for any type.
   template <class T>
-  static constexpr std::size_t size_of() {
+  static constexpr Element element_of() {
     static_assert(std::is_trivially_copyable_v<T>, "halolink moves elements as bytes");
-    return sizeof(T);
+    constexpr bool is_character =
+        std::is_same_v<T, wchar_t> || std::is_same_v<T, char16_t> || std::is_same_v<T, char32_t>;
+    return is_character ? Element{Element::Kind::opaque, sizeof(T)} : Element::of<T>();
   }
 
   Request post_send(const Message<const void*>& message, Stream stream) const;

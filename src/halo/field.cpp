@@ -1,25 +1,6 @@
 #include "halo/field.hpp"
 
-#include "core/error.hpp"
-
 namespace halolink::halo {
-
-std::string spell(Element element) {
-  switch (element.kind) {
-    case Element::Kind::signed_integer:
-      return concat("int", 8 * element.size);
-    case Element::Kind::unsigned_integer:
-      return concat("uint", 8 * element.size);
-    case Element::Kind::real:
-      if (element.size == sizeof(float)) return "float";
-      return element.size == sizeof(double) ? "double" : "long double";
-    case Element::Kind::complex:
-      return element.size == 2 * sizeof(float) ? "complex<float>" : "complex<double>";
-    case Element::Kind::opaque:
-      break;
-  }
-  return concat("a type of ", element.size, " bytes");
-}
 
 bool can_fold(Element element, Op op) {
   if (element.kind == Element::Kind::complex) return op == Op::sum;

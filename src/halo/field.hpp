@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/element.hpp"
 #include "core/region.hpp"
 #include "halo/box.hpp"
 
@@ -9,7 +10,6 @@
 
 #include <array>
 #include <cstdint>
-#include <string>
 #include <vector>
 
 namespace halolink::halo {
@@ -72,8 +72,7 @@ struct Field {
   }
 };
 
-/// Such as "double" or "int32".
-std::string spell(Element element);
+using halolink::spell;  // Joins the overloads for boxes and points.
 
 /// Whether elements of this type can be folded with `op`.
 bool can_fold(Element element, Op op);

@@ -23,7 +23,8 @@ void check_address(const char* caller, const route::Fabric& fabric, int peer, in
   if ((peer < 0 || peer >= size) && peer != MPI_PROC_NULL &&
       !(takes_wildcards && peer == MPI_ANY_SOURCE)) {
     fail(caller, ": there is no rank ", peer, ". Use 0 to ", size - 1,
-         takes_wildcards ? ", MPI_ANY_SOURCE" : "", " or MPI_PROC_NULL.");
+         takes_wildcards ? ", MPI_ANY_SOURCE" : "",
+         " or, where no message is meant, MPI_PROC_NULL.");
   }
   if (tag < 0 && !(takes_wildcards && tag == MPI_ANY_TAG)) {
     fail(caller, ": the tag is ", tag, ". Use 0 or more", takes_wildcards ? ", or MPI_ANY_TAG" : "",
@@ -40,7 +41,8 @@ std::shared_ptr<Operation> prepare(bool is_send, const route::Fabric& fabric,
   auto operation = std::make_shared<Operation>();
   operation->is_send = is_send;
   operation->end.peer = message.peer;
-  operation->element_size = message.element_size;
+  operation->element_size = message.element.size;
+  operation->element_kind = message.element.kind;
   if (message.peer == MPI_PROC_NULL) {
     operation->tag = MPI_ANY_TAG;
     operation->stage = Operation::Stage::ended;
@@ -48,20 +50,20 @@ std::shared_ptr<Operation> prepare(bool is_send, const route::Fabric& fabric,
   }
   operation->tag = message.tag;
 
-  const std::optional<std::int64_t> bytes = checked_product(message.count, message.element_size);
+  const std::optional<std::int64_t> bytes = checked_product(message.count, message.element.size);
   if (!bytes) {
-    fail(caller, ": ", message.count, " elements of ", message.element_size,
+    fail(caller, ": ", message.count, " elements of ", message.element.size,
          " bytes are more than memory holds. Was the count negative?");
   }
   device::Device* device = fabric.device().get();
   if (device != nullptr && device->capture_of(stream)) {
     fail(caller, ": the stream is being captured, and a graph cannot replay a one-off message. ",
-         "Use a Halo, or call this outside the capture.");
+         "Use a Halo, or split the graph here and make this call between the launches, each time.");
   }
   if (*bytes == 0) return operation;
   if (message.data == nullptr) {
     fail(caller, ": the array is null, but the count is ", message.count,
-         ". Pass an array, or a count of 0.");
+         ". Pass an array of that many elements.");
   }
   const device::PointerInfo array = device::driver().inspect(message.data);
   if (const auto fault = device::fault_of_array(array, *bytes, device)) {

@@ -1,5 +1,6 @@
 #include "p2p/messenger.hpp"
 
+#include "core/element.hpp"
 #include "core/error.hpp"
 
 #include <algorithm>
@@ -20,6 +21,12 @@ std::exception_ptr peer_gave_up(const Operation& operation) {
 /// Throws unless the message that a receive was matched with fits it.
 void check_fit(const Operation& receive, std::size_t capacity) {
   const std::size_t bytes = receive.end.bytes;
+  const Element sent = receive.envelope.notice.element;
+  if (bytes > 0 && !interchangeable(sent, receive.element())) {
+    fail("recv: the message from rank ", receive.end.peer, " with tag ", receive.tag, " holds ",
+         spell(sent), ", but the array holds ", spell(receive.element()), ". It was dropped. ",
+         "Check that it is the message meant, and use the same type at both ends.");
+  }
   if (bytes > capacity) {
     fail("recv: the message from rank ", receive.end.peer, " with tag ", receive.tag, " has ",
          bytes / receive.element_size, " elements (", bytes, " bytes), but there is room for ",
@@ -77,7 +84,8 @@ void Messenger::offer(const Handle& send, Stream stream) {
                       send->id,
                       end_point.bytes,
                       send->terms,
-                      fabric_.pools().address_of(end_point.data)};
+                      fabric_.pools().address_of(end_point.data),
+                      send->element()};
   if (!rides) unanswered_.emplace(send->id, send);
   if (to_self) {
     Envelope envelope{end_point.peer, notice, {}, rides ? nullptr : send};

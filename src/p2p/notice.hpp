@@ -15,6 +15,8 @@
 #include "device/device.hpp"
 #include "route/pipe.hpp"
 
+#include <halolink/element.hpp>
+
 #include <cstddef>
 #include <cstdint>
 
@@ -44,6 +46,7 @@ struct Notice {
   std::size_t bytes = 0;
   route::Terms terms;              ///< An offer has them only if its payload leaves early.
   route::PoolAddress pooled;       ///< Of an offer's array.
+  Element element{};               ///< Of an offer's array.
   std::uint64_t communicator = 0;  ///< The postbox's token.
 };
 

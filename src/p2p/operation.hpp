@@ -36,6 +36,7 @@ struct Operation {
   route::Endpoint end;
   int tag = 0;
   std::size_t element_size = 1;
+  Element::Kind element_kind = Element::Kind::opaque;
 
   Stage stage = Stage::unmatched;
   std::uint64_t id = 0;
@@ -52,6 +53,7 @@ struct Operation {
 
   std::exception_ptr error;
 
+  Element element() const { return {element_kind, element_size}; }
   bool complete() const { return stage == Stage::ended && unsent_notices == 0; }
   /// For the alarm.
   std::string describe() const;

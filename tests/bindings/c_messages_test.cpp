@@ -30,6 +30,21 @@ TEST_CASE("C: an error is a code, and a text that belongs to the thread", "[c]")
   CHECK_THAT(halolink_last_error(), mentions("no rank 99"));
 }
 
+TEST_CASE("C: a message of another number type is refused, but passes for bytes", "[c]") {
+  const auto comm = c_communicator();
+  const double out = 1.5;
+  double in = 0;
+  const auto receive_as = [&](std::size_t count, halolink_type type) {
+    return halolink_sendrecv(comm.get(), &out, 1, HALOLINK_DOUBLE, next_rank(), 0, &in, count, type,
+                             previous_rank(), 0, nullptr, nullptr);
+  };
+  CHECK_THAT(failure(receive_as(2, HALOLINK_FLOAT)),
+             mentions("holds double", "holds float", "[1]"));
+  CHECK(in == 0);
+  CHECK_OK(receive_as(8, HALOLINK_BYTE));
+  CHECK(in == out);
+}
+
 TEST_CASE("C: options of an older or a newer program are read as far as they go", "[c][peers]") {
   const int staged = HALOLINK_ROUTE_STAGED;
   struct Newer {
@@ -97,8 +112,8 @@ TEST_CASE("C: messages count in elements, and requests are freed as they end", "
                                   next_rank(), tag, nullptr);
   };
   const auto irecv = [&](std::size_t capacity, int tag) {
-    return ask<halolink_request*>(halolink_irecv, comm.get(), in.data(), capacity, HALOLINK_FLOAT,
-                                  MPI_ANY_SOURCE, tag, nullptr);
+    return ask<halolink_request*>(halolink_irecv, comm.get(), in.data(), capacity,
+                                  HALOLINK_OPAQUE(4), MPI_ANY_SOURCE, tag, nullptr);
   };
   const auto has_arrived = [&] {
     const std::size_t wrong = in.mismatches(pattern_for(previous_rank()), 0, 800, pattern_for(99));

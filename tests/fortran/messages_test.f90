@@ -17,6 +17,7 @@ program messages_test
   peer = 1 - rank
 
   call blocking_calls_and_probes()
+  call other_number_types_are_refused()
   call requests_work_on_the_array_itself()
   call streams_come_in_two_forms()
   call buffers_stand_for_arrays()
@@ -60,6 +61,32 @@ contains
     call check(number == 2_int64**40 + peer .and. describes(status, peer, peer, 1), "scalars")
     call comm%recv(x, MPI_PROC_NULL, 0, status=status)
     call check(status%source == MPI_PROC_NULL .and. status%count == 0, "MPI_PROC_NULL")
+  end subroutine
+
+  subroutine other_number_types_are_refused()
+    real(real64) :: x(2)
+    real(real32) :: single(4)
+    real(real128) :: quadruple
+    integer(int64) :: whole(2)
+    integer(int8) :: bytes(16)
+    complex(real64) :: z
+    character(16) :: text
+
+    x = [1, 2]
+    single = 0
+    call comm%sendrecv(x, peer, 0, single, peer, 0, ierr=ierr)
+    call check_error(ierr, halolink_error, "holds double, but the array holds float")
+    call check(all(single == 0), "a message of another type writes nothing")
+    call comm%sendrecv(x, peer, 0, whole, peer, 0, ierr=ierr)
+    call check_error(ierr, halolink_error, "the array holds int64")
+    call comm%sendrecv(x, peer, 0, quadruple, peer, 0, ierr=ierr)
+    call check_error(ierr, halolink_error, "the array holds long double")
+    call comm%sendrecv(x, peer, 0, bytes, peer, 0)
+    call comm%sendrecv(bytes, peer, 0, text, peer, 0)
+    call comm%sendrecv(text, peer, 0, z, peer, 0)
+    x = 0
+    call comm%sendrecv(z, peer, 0, x, peer, 0)
+    call check(all(x == [1, 2]), "bytes, characters and complex numbers pass for reals")
   end subroutine
 
   subroutine requests_work_on_the_array_itself()

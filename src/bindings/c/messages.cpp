@@ -55,7 +55,7 @@ class Borrowed {
 int halolink_send(const halolink_communicator* comm, const void* data, size_t count,
                   halolink_type type, int dest, int tag, halolink_stream stream) {
   return guarded(__func__, [&](const Call& call) {
-    Untyped::isend(call(comm, "comm").value, {data, count, element_of(call, type).size, dest, tag},
+    Untyped::isend(call(comm, "comm").value, {data, count, element_of(call, type), dest, tag},
                    stream)
         .wait();
   });
@@ -66,7 +66,7 @@ int halolink_recv(const halolink_communicator* comm, void* data, size_t capacity
                   halolink_status* status) {
   return guarded(__func__, [&](const Call& call) {
     store(Untyped::irecv(call(comm, "comm").value,
-                         {data, capacity, element_of(call, type).size, source, tag}, stream)
+                         {data, capacity, element_of(call, type), source, tag}, stream)
               .wait(),
           status);
   });
@@ -78,7 +78,7 @@ int halolink_isend(const halolink_communicator* comm, const void* data, size_t c
   return guarded(__func__, [&](const Call& call) {
     call.create(request, [&] {
       return Untyped::isend(call(comm, "comm").value,
-                            {data, count, element_of(call, type).size, dest, tag}, stream);
+                            {data, count, element_of(call, type), dest, tag}, stream);
     });
   });
 }
@@ -89,7 +89,7 @@ int halolink_irecv(const halolink_communicator* comm, void* data, size_t capacit
   return guarded(__func__, [&](const Call& call) {
     call.create(request, [&] {
       return Untyped::irecv(call(comm, "comm").value,
-                            {data, capacity, element_of(call, type).size, source, tag}, stream);
+                            {data, capacity, element_of(call, type), source, tag}, stream);
     });
   });
 }
@@ -99,8 +99,8 @@ int halolink_sendrecv(const halolink_communicator* comm, const void* send_data, 
                       size_t capacity, halolink_type recv_type, int source, int recv_tag,
                       halolink_stream stream, halolink_status* status) {
   return guarded(__func__, [&](const Call& call) {
-    const Untyped::Out out{send_data, count, element_of(call, send_type).size, dest, send_tag};
-    const Untyped::In in{recv_data, capacity, element_of(call, recv_type).size, source, recv_tag};
+    const Untyped::Out out{send_data, count, element_of(call, send_type), dest, send_tag};
+    const Untyped::In in{recv_data, capacity, element_of(call, recv_type), source, recv_tag};
     store(Untyped::sendrecv(call(comm, "comm").value, out, in, stream), status);
   });
 }

@@ -229,7 +229,7 @@ contains
   end subroutine
 
   !> Returns when every stream sees the data. Takes MPI's wildcards and `MPI_PROC_NULL`. A message
-  !> longer than `data` is dropped, and is an error.
+  !> longer than `data`, or of another number type, is dropped, and is an error.
   subroutine recv(self, data, source, tag, stream, status, ierr)
     class(halolink_communicator), intent(in) :: self
     class(*), intent(inout), target :: data(..)

@@ -24,9 +24,16 @@ struct Description {
   bool derived;
 };
 
+bool is_real(CFI_type_t code) {
+#ifdef CFI_type_float128
+  if (code == CFI_type_float128) return true;
+#endif
+  return code == CFI_type_float || code == CFI_type_double || code == CFI_type_long_double;
+}
+
 halolink_type type_of(const CFI_cdesc_t& array) {
   const CFI_type_t code = array.type;
-  if (code == CFI_type_float || code == CFI_type_double) return HALOLINK_REAL(array.elem_len);
+  if (is_real(code)) return HALOLINK_REAL(array.elem_len);
   if (code == CFI_type_float_Complex || code == CFI_type_double_Complex) {
     return HALOLINK_COMPLEX(array.elem_len);
   }

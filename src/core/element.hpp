@@ -1,0 +1,16 @@
+#pragma once
+
+#include <halolink/element.hpp>
+
+#include <string>
+
+namespace halolink {
+
+/// Such as "double" or "int32".
+std::string spell(Element element);
+
+/// Whether a message of one type may be received as the other. It may unless they are numbers of
+/// different types. An integer of one byte counts as a byte, and a complex number as its parts.
+bool interchangeable(Element a, Element b);
+
+}  // namespace halolink
