@@ -63,8 +63,9 @@ class HALOLINK_API Halo {
   Halo(const Halo&) = delete;
   Halo& operator=(const Halo&) = delete;
 
-  /// Fills the ghosts of one array a field. The pointers may change from call to call. Work queued
-  /// on `stream` afterwards sees the new ghosts. Ghosts beyond a wall are left alone.
+  /// Fills the ghosts of one array a field. The arrays may change from call to call. Work queued
+  /// on `stream` afterwards sees the new ghosts. Ghosts beyond a wall are left alone. A container
+  /// with fewer elements than its layout's `size()` throws, in this call and in those below.
   void exchange(const Arrays& arrays, Stream stream = nullptr);
 
   /// The first half of `exchange`. Until `finish`, work on `stream` may read and write owned cells,
@@ -89,7 +90,8 @@ class HALOLINK_API Halo {
 
   /// The reverse of `exchange`: folds each ghost into the entry that it is a copy of, and leaves
   /// the ghosts as they were. The order is fixed, so the bits are the same on every run and route.
-  /// It takes integers, `float` and `double`, and sums of `std::complex`.
+  /// It takes integers, `float` and `double`, and sums of `std::complex`. A minimum or maximum is
+  /// NaN if any of its values is, and counts -0.0 as less than +0.0.
   void accumulate(const Arrays& arrays, Op op, Stream stream = nullptr);
 
   /// A plan for some of the fields, given by their places in this plan and taking its arrays in the

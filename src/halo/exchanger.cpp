@@ -262,10 +262,15 @@ void Exchanger::take_array(const Operation& operation, std::size_t index, const 
            ". Pass arrays in the layouts' order.");
   }
   if (domain_->owned().empty()) return;
-  if (array.data == nullptr) {
-    refuse("is null. Pass one of ", divide_up<std::size_t>(field.bytes, field.element.size),
-           " elements.");
+  const auto needed = divide_up<std::size_t>(field.bytes, field.element.size);
+  if (array.count) {
+    const std::size_t held = *array.count / (array.element.size == 0 ? field.element.size : 1);
+    if (held < needed) {
+      refuse("has ", held, " elements, but its layout has ", needed, ". Check that the array ",
+             "includes its ghosts, and that the layout has its ghost widths and components.");
+    }
   }
+  if (array.data == nullptr) refuse("is null. Pass one of ", needed, " elements.");
   const std::size_t number_bytes =
       field.element.size / (field.element.kind == Element::Kind::complex ? 2 : 1);
   if ((operation.accumulates || field.rules.sums()) &&
@@ -281,7 +286,8 @@ void Exchanger::take_array(const Operation& operation, std::size_t index, const 
   }
   if (!on_device && memory_ == Memory::device) {
     refuse("is in host memory, but the option `memory` is `device`. ",
-           "Pass a device array, or change the option.");
+           "Pass the device array; in OpenACC, inside host_data use_device. Change the option ",
+           "only if the host array is the one that holds the current values.");
   }
   (on_device ? call_.on_device : call_.on_host)[index] = static_cast<std::byte*>(array.data);
   (on_device ? call_.any_on_device : call_.any_on_host) = true;

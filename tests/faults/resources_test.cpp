@@ -8,6 +8,7 @@
 #include "support/warnings.hpp"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 
 #include <atomic>
 #include <cerrno>
@@ -33,6 +34,15 @@ namespace {
 std::shared_ptr<void> fill_shm() {
   shm_is_full = my_rank() == last_rank();
   return {nullptr, [](void* /*unused*/) { shm_is_full = false; }};
+}
+
+/// Lowers the last rank's limit on the size of a file, as `ulimit -f` does.
+std::shared_ptr<void> limit_file_size(rlim_t bytes) {
+  rlimit before{};
+  REQUIRE(getrlimit(RLIMIT_FSIZE, &before) == 0);
+  const rlimit lowered{bytes, before.rlim_max};
+  if (my_rank() == last_rank()) REQUIRE(setrlimit(RLIMIT_FSIZE, &lowered) == 0);
+  return {nullptr, [before](void* /*unused*/) { setrlimit(RLIMIT_FSIZE, &before); }};
 }
 
 simulated::Hardware refusing(const char* call) {
@@ -74,6 +84,21 @@ TEST_CASE("With /dev/shm full, staged takes over from shared", "[faults][peers]"
   CHECK(route_of_working_plan(ring(comm)) == on_first_rank(Route::staged));
   CHECK(warnings.count("warning") == (my_rank() == last_rank() ? 0 : 1));
   CHECK(warnings.count("--shm-size") == warnings.count("warning"));
+}
+
+TEST_CASE("Under a file-size limit, staged takes over from shared", "[faults][peers]") {
+  Options options = options_for({Route::shared, Route::staged});
+  options.memory = Memory::host;  // The simulated device keeps its memory in files too.
+  const Warnings warnings;
+  const std::shared_ptr<void> limit = limit_file_size(64 * kib);
+  const Grid grid = ring(Communicator(MPI_COMM_WORLD, options), 600).grid();
+  const Layout layout = grid.layout<int>(1);
+  Halo halo(grid, {layout});
+  std::vector<int> rows(layout.size(), my_rank());
+  halo.exchange({rows});
+  CHECK(rows[1] == previous_rank());
+  if (my_rank() == 0) CHECK(halo.peers().back().route == Route::staged);
+  CHECK(warnings.count("ulimit -f") == (my_rank() == last_rank() ? 0 : 1));
 }
 
 TEST_CASE("A plan that outgrows /dev/shm falls back by itself", "[faults][peers]") {
