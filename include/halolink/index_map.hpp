@@ -55,7 +55,8 @@ struct Neighbour {
 };
 
 /// The entries of an unstructured array, and which are copies of which. A rank has fewer than 2^32.
-/// Copies refer to the same object. If one rank's input is wrong, set-up throws on every rank.
+/// Copies refer to the same object. If one rank's input is wrong, or it runs out of memory, set-up
+/// throws on every rank.
 class HALOLINK_API IndexMap {
  public:
   /// From 64-bit global ids in storage order: the owned entries, then the ghosts. Each id has one

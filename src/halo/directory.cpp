@@ -68,7 +68,8 @@ ByRank<Answer> answer(const std::vector<Record>& owners, const std::vector<Recor
     });
     fail("IndexMap: the id ", twice->id, " is owned by rank ", first.rank, " (entry ", first.entry,
          ") and by rank ", second.rank, " (entry ", second.entry,
-         "). Each id has one owner; list its other copies as ghosts.");
+         "). Check that the ids are global, and not each rank's own numbering. If both entries ",
+         "are the same point, list one of them as a ghost.");
   }
   ByRank<Answer> answers(ranks);
   auto owner = owners.begin();
@@ -76,7 +77,8 @@ ByRank<Answer> answer(const std::vector<Record>& owners, const std::vector<Recor
     while (owner != owners.end() && owner->id < ghost.id) ++owner;
     if (owner == owners.end() || owner->id != ghost.id) {
       fail("IndexMap: rank ", ghost.place.rank, " has a ghost of the id ", ghost.id,
-           ", which no rank owns. List it as owned on one rank.");
+           ", which no rank owns. Check that owned and ghost ids are global, and count from the ",
+           "same base. An entry that is a copy of no other is owned, under an id of its own.");
     }
     answers[ghost.place.rank].push_back({ghost.place.entry, owner->place});
   }
@@ -114,11 +116,13 @@ std::vector<PeerEntries> find_owners(const Group& group, const GlobalIds& ids) {
   });
   ByRank<std::uint32_t> sent = group.deliver(wanted);
   std::vector<PeerEntries> peers;
-  for (int rank = 0; rank < group.size(); ++rank) {
-    if (sent[rank].empty() && received[rank].empty()) continue;
-    peers.push_back(
-        {rank, Selection::of(std::move(sent[rank])), Selection::of(std::move(received[rank]))});
-  }
+  group.together([&] {
+    for (int rank = 0; rank < group.size(); ++rank) {
+      if (sent[rank].empty() && received[rank].empty()) continue;
+      peers.push_back(
+          {rank, Selection::of(std::move(sent[rank])), Selection::of(std::move(received[rank]))});
+    }
+  });
   return peers;
 }
 

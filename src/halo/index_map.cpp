@@ -14,6 +14,8 @@ using detail::MapState;
 using halo::PeerEntries;
 
 constexpr const char* adopting = "IndexMap::adopt";
+constexpr const char* how_entries_count =
+    "The size includes the ghosts, and the first entry is 0, or in Fortran `index_base`.";
 
 /// Lists on the GPU have 32-bit indices, which halves their traffic.
 void check_count(const char* caller, const char* what, std::int64_t count) {
@@ -28,7 +30,7 @@ Selection select(const Entries& entries, const char* way, int rank, std::int64_t
   if (indices.empty()) {
     if (count < 0 || (count > 0 && (first < 0 || count > size - first))) {
       fail(adopting, ": the range to ", way, " rank ", rank, " has ", count, " entries from ",
-           first, ", but the array has ", size, ". Entries count from 0.");
+           first, ", but the array has ", size, ". ", how_entries_count);
     }
     return {first, count, nullptr};
   }
@@ -36,7 +38,7 @@ Selection select(const Entries& entries, const char* way, int rank, std::int64_t
   for (const std::int64_t index : indices) {
     if (index < 0 || index >= size) {
       fail(adopting, ": the list to ", way, " rank ", rank, " names entry ", index,
-           ", but the array has ", size, ". Entries count from 0.");
+           ", but the array has ", size, ". ", how_entries_count);
     }
   }
   return Selection::of({indices.begin(), indices.end()});
@@ -61,7 +63,10 @@ std::vector<PeerEntries> check_neighbours(const std::vector<Neighbour>& neighbou
       [](const PeerEntries& a, const PeerEntries& b) { return a.rank == b.rank; });
   if (twice != peers.end()) {
     fail(adopting, ": rank ", twice->rank,
-         " is listed twice, so it is unclear which lists pair up. ", "Join them into one.");
+         " is listed twice, so it is unclear which lists pair up. ",
+         "Join them into one, so that the i-th entry sent lands in the i-th received. Where both ",
+         "sides of a periodic axis are one rank, join the receive lists in the opposite order to ",
+         "the send lists.");
   }
   return peers;
 }
@@ -80,7 +85,8 @@ void require_matching_counts(const Group& group, const std::vector<PeerEntries>&
       const std::int64_t count = coming[rank].empty() ? 0 : coming[rank].front();
       if (count == expected[rank]) continue;
       fail(adopting, ": rank ", rank, " sends ", count, " entries to rank ", group.rank(),
-           ", which receives ", expected[rank], " from it. The two lists must be equally long.");
+           ", which receives ", expected[rank],
+           " from it. The two lists must name the same points, in the same order.");
     }
   });
 }
@@ -90,9 +96,10 @@ void require_matching_counts(const Group& group, const std::vector<PeerEntries>&
 IndexMap::IndexMap(const Communicator& comm, const Integers& owned, const Integers& ghosts) {
   mpi::require_running("IndexMap");
   const std::shared_ptr<route::Fabric> fabric = detail::fabric_of(comm);
-  const auto size = static_cast<std::int64_t>(owned.values().size() + ghosts.values().size());
+  std::int64_t size = 0;
   halo::GlobalIds ids;
   fabric->all().together([&] {
+    size = static_cast<std::int64_t>(owned.values().size() + ghosts.values().size());
     check_count("IndexMap", "the array", size);
     ids = {owned.values(), ghosts.values()};
   });

@@ -1,5 +1,7 @@
 // Set-up under a fault on one rank: all ranks fail together, or all get an object that works.
 
+#include "bindings/c/handles.hpp"
+#include "bindings/c/strided_lists.hpp"
 #include "faults/sweep.hpp"
 #include "support/field.hpp"
 #include "support/wiring.hpp"
@@ -217,9 +219,8 @@ TEST_CASE("Sweep: tuning", "[.][sweep][tuning][simulated]") {
 
 TEST_CASE("Sweep: host memory for an IndexMap", "[.][sweep][heap][simulated]") {
   const Wiring wiring = long_ring();
-  // The lists are converted here, since that is the caller's work.
-  const Integers owned = run_of(my_rank() * long_list, long_list);
-  const Integers ghosts = ghost_ids(wiring);
+  const Indices owned = run_of(my_rank() * long_list, long_list);
+  const Indices ghosts = ghost_ids(wiring);
   sweep("host memory, IndexMap", once_and_lasting({heap}, last_rank()), [&](Trial& trial) {
     const Communicator comm = quiet_communicator(forced(Route::staged));
     std::optional<IndexMap> map;
@@ -230,16 +231,50 @@ TEST_CASE("Sweep: host memory for an IndexMap", "[.][sweep][heap][simulated]") {
   // Entries that are received twice take the most memory to sort out.
   Wiring repeating = wiring;
   for (Cable& cable : repeating.cables) cable.targets.front() = cable.targets.back();
-  std::vector<Neighbour> neighbours(rank_count());
-  for (int rank = 0; rank < rank_count(); ++rank) neighbours[rank].rank = rank;
-  neighbours[next_rank()].send = repeating.cables.front().sources;
-  neighbours[previous_rank()].receive = repeating.cables.front().targets;
   sweep("host memory, IndexMap::adopt", once_and_lasting({heap}, 0), [&](Trial& trial) {
     const Communicator comm = quiet_communicator(forced(Route::staged));
     std::optional<IndexMap> map;
-    trial.set_up([&] { map = IndexMap::adopt(comm, 2 * long_list, neighbours); });
+    trial.set_up([&] {
+      std::vector<Neighbour> neighbours(rank_count());
+      for (int rank = 0; rank < rank_count(); ++rank) neighbours[rank].rank = rank;
+      neighbours[next_rank()].send = repeating.cables.front().sources;
+      neighbours[previous_rank()].receive = repeating.cables.front().targets;
+      map =
+          IndexMap::adopt(comm, 2 * long_list, std::vector(neighbours));  // Copies must not throw.
+    });
     CHECK(errors_on_map(*map, repeating) == 0);
   });
+}
+
+TEST_CASE("Sweep: host memory for an IndexMap in C and Fortran", "[.][sweep][heap][simulated]") {
+  const Indices ids = run_of(my_rank() * long_list, long_list);
+  const Indices places = run_of(0, long_list);
+  const halolink_entries entries{places.data(), 0, places.size()};
+  const halolink_neighbour self{my_rank(), entries, entries};
+  const auto strided = [](const Indices& list) {
+    return c::StridedList{list.data(), list.size(), sizeof(list[0]), sizeof(list[0]), 0};
+  };
+  const c::StridedList strided_ids = strided(ids);
+  const c::StridedNeighbour strided_self{my_rank(), strided(places), strided(places)};
+  const auto check = [](const char* name, auto create, auto... arguments) {
+    // The lists are converted first. What follows is swept above.
+    sweep(name, {{heap, false, last_rank(), 1, 3}}, [&](Trial& trial) {
+      const halolink_communicator comm{quiet_communicator(forced(Route::staged))};
+      trial.set_up([&] {
+        halolink_index_map* map = nullptr;
+        if (create(&comm, arguments..., &map) != HALOLINK_SUCCESS)
+          throw Error(halolink_last_error());
+        halolink_index_map_destroy(map);
+      });
+    });
+  };
+  check("host memory, C create", halolink_index_map_create, ids.data(), ids.size(), ids.data(),
+        ids.size());
+  check("host memory, C adopt", halolink_index_map_adopt, long_list, &self, 1U);
+  check("host memory, Fortran create", halolink_index_map_create_strided, &strided_ids,
+        &strided_ids);
+  check("host memory, Fortran adopt", halolink_index_map_adopt_strided, long_list, &strided_self,
+        1U);
 }
 
 TEST_CASE("Sweep: host memory for a Halo and its self_check", "[.][sweep][heap][simulated]") {

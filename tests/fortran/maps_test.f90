@@ -10,7 +10,8 @@ program maps_test
   type(halolink_index_map) :: map
   type(halolink_layout) :: layout
   type(halolink_halo) :: halo
-  integer :: rank, left, right, ierr
+  integer :: rank, left, right, ierr, ids(4)
+  integer(int64) :: wide_ids(4)
 
   call MPI_Init()
   call comm%create(MPI_COMM_WORLD)
@@ -22,6 +23,12 @@ program maps_test
   call check_ring("default ids")
   call map%create(comm, 2_int64**32*[10*rank, 10*rank + 1], 2_int64**32*[10*right, 10*left + 1])
   call check_ring("64-bit ids")
+  ids = [10*rank, 10*left + 1, 10*rank + 1, 10*right]
+  call map%create(comm, owned=ids(1::2), ghosts=ids(4:2:-2))
+  call check_ring("strided ids")
+  wide_ids = 2_int64**32*ids
+  call map%create(comm, owned=wide_ids(1::2), ghosts=wide_ids(4:2:-2))
+  call check_ring("strided 64-bit ids")
   call map%adopt(comm, 4, [halolink_neighbour(left, send=[1], receive=[4]), &
                            halolink_neighbour(right, send=[2], receive=[3]), &
                            halolink_neighbour(MPI_PROC_NULL)])

@@ -17,14 +17,13 @@ halolink_box box_of(const Box& box) {
   return result;
 }
 
-std::vector<std::int64_t> list_of(const Call& call, const std::int64_t* items, std::size_t count,
-                                  const char* name) {
-  return {call.list(items, count, name), items + count};
+Integers list_of(const Call& call, const std::int64_t* items, std::size_t count, const char* name) {
+  return Integers::copy_of(call.list(items, count, name), count);
 }
 
 Entries entries_of(const halolink_entries& entries) {
   if (entries.list == nullptr) return Entries::range(entries.first, entries.count);
-  return std::vector(entries.list, entries.list + entries.count);
+  return listed_entries(Integers::copy_of(entries.list, entries.count));
 }
 
 }  // namespace

@@ -1,8 +1,11 @@
 #include "bindings/c/values.hpp"
 
+#include "core/access.hpp"
+
 #include <halolink/halolink.hpp>
 
 #include <cstddef>
+#include <utility>
 
 namespace halolink::c {
 namespace {
@@ -56,6 +59,12 @@ Integers flags_per_axis(const Call& call, int axes, const int* flags, const char
   std::vector<std::int64_t> values = per_axis(call, axes, flags, name).values();
   for (std::int64_t& value : values) value = value != 0 ? 1 : 0;
   return values;
+}
+
+Entries listed_entries(Integers list) {
+  Entries entries;
+  detail::Access::state(entries).list = std::move(list);
+  return entries;
 }
 
 Element element_of(const Call& call, halolink_type type) {

@@ -7,6 +7,7 @@
 
 #include <halolink/element.hpp>
 #include <halolink/ghosts.hpp>
+#include <halolink/index_map.hpp>
 #include <halolink/integers.hpp>
 #include <halolink/options.hpp>
 
@@ -64,6 +65,7 @@ Integers per_axis(const Call& call, int axes, const T* values, const char* name)
 
 /// The same for flags, of which any but 0 is true.
 Integers flags_per_axis(const Call& call, int axes, const int* flags, const char* name);
+Entries listed_entries(Integers list);
 Element element_of(const Call& call, halolink_type type);
 Ghosts ghosts_of(const halolink_ghosts& widths);
 /// A `halolink_switch` for a setting that is only on or off.

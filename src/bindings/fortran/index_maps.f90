@@ -25,33 +25,30 @@ module halolink_index_maps
     procedure :: size => entry_count
   end type
 
-  type, bind(c) :: c_entries
-    type(c_ptr) :: list = c_null_ptr
-    integer(c_int64_t) :: first = 0
+  !> `StridedList` in c/strided_lists.hpp, which says why lists are not copied here.
+  type, bind(c) :: c_list
+    type(c_ptr) :: first = c_null_ptr
     integer(c_size_t) :: count = 0
+    integer(c_intptr_t) :: stride = 0
+    integer(c_size_t) :: integer_bytes = 0
+    integer(c_int64_t) :: base = 0
   end type
 
   type, bind(c) :: c_neighbour
     integer(c_int) :: rank
-    type(c_entries) :: send, receive
-  end type
-
-  !> Keeps a list in C's form while C reads it.
-  type :: wide_list
-    integer(c_int64_t), allocatable :: entries(:)
+    type(c_list) :: send, receive
   end type
 
   interface
-    integer(c_int) function c_create(comm, owned, owned_count, ghosts, ghost_count, map) &
-      bind(c, name="halolink_index_map_create")
+    integer(c_int) function c_create(comm, owned, ghosts, map) &
+      bind(c, name="halolink_index_map_create_strided")
       import
       type(c_ptr), value :: comm
-      integer(c_int64_t), intent(in) :: owned(*), ghosts(*)
-      integer(c_size_t), value :: owned_count, ghost_count
+      type(c_list), intent(in) :: owned, ghosts
       type(c_ptr), intent(out) :: map
     end function
     integer(c_int) function c_adopt(comm, size, neighbours, count, map) &
-      bind(c, name="halolink_index_map_adopt")
+      bind(c, name="halolink_index_map_adopt_strided")
       import
       type(c_ptr), value :: comm
       integer(c_int64_t), value :: size
@@ -70,12 +67,11 @@ contains
   subroutine create_from_int64(self, comm, owned, ghosts, ierr)
     class(halolink_index_map), intent(out) :: self
     type(halolink_communicator), intent(in) :: comm
-    integer(c_int64_t), intent(in) :: owned(:), ghosts(:)
+    integer(c_int64_t), intent(in), target :: owned(:), ghosts(:)
     integer, intent(out), optional :: ierr
     type(c_ptr) :: handle
 
-    call conclude(c_create(handle_of(comm), owned, size(owned, kind=c_size_t), ghosts, &
-                           size(ghosts, kind=c_size_t), handle), ierr)
+    call conclude(c_create(handle_of(comm), wide_view(owned), wide_view(ghosts), handle), ierr)
     call set_handle(self, handle)
   end subroutine
 
@@ -83,10 +79,12 @@ contains
   subroutine create_from_int(self, comm, owned, ghosts, ierr)
     class(halolink_index_map), intent(out) :: self
     type(halolink_communicator), intent(in) :: comm
-    integer, intent(in) :: owned(:), ghosts(:)
+    integer, intent(in), target :: owned(:), ghosts(:)
     integer, intent(out), optional :: ierr
+    type(c_ptr) :: handle
 
-    call create_from_int64(self, comm, int(owned, c_int64_t), int(ghosts, c_int64_t), ierr)
+    call conclude(c_create(handle_of(comm), view(owned, 0), view(ghosts, 0), handle), ierr)
+    call set_handle(self, handle)
   end subroutine
 
   !> Keeps the application's own lists, for an array of `entries` entries. The lists call its first
@@ -95,10 +93,9 @@ contains
     class(halolink_index_map), intent(out) :: self
     type(halolink_communicator), intent(in) :: comm
     integer, intent(in) :: entries
-    type(halolink_neighbour), intent(in) :: neighbours(:)
+    type(halolink_neighbour), intent(in), target :: neighbours(:)
     integer, intent(in), optional :: index_base
     integer, intent(out), optional :: ierr
-    type(wide_list), target :: sent(size(neighbours)), received(size(neighbours))
     type(c_neighbour) :: links(size(neighbours))
     type(c_ptr) :: handle
     integer :: base, i
@@ -107,25 +104,39 @@ contains
     if (present(index_base)) base = index_base
     do i = 1, size(neighbours)
       links(i)%rank = neighbours(i)%rank
-      call widen(neighbours(i)%send, base, sent(i), links(i)%send)
-      call widen(neighbours(i)%receive, base, received(i), links(i)%receive)
+      if (allocated(neighbours(i)%send)) links(i)%send = view(neighbours(i)%send, base)
+      if (allocated(neighbours(i)%receive)) links(i)%receive = view(neighbours(i)%receive, base)
     end do
     call conclude(c_adopt(handle_of(comm), int(entries, c_int64_t), links, &
                           size(links, kind=c_size_t), handle), ierr)
     call set_handle(self, handle)
   end subroutine
 
-  subroutine widen(given, base, kept, view)
-    integer, allocatable, intent(in) :: given(:)
+  !> Points into `list`, whose numbers count from `base`.
+  type(c_list) function view(list, base)
+    integer, intent(in), target :: list(:)
     integer, intent(in) :: base
-    type(wide_list), intent(inout), target :: kept
-    type(c_entries), intent(out) :: view
 
-    if (.not. allocated(given)) return
-    if (size(given) == 0) return
-    kept%entries = int(given, c_int64_t) - base
-    view = c_entries(list=c_loc(kept%entries), count=size(given))
-  end subroutine
+    view = c_list(count=size(list, kind=c_size_t), integer_bytes=storage_size(list)/8, base=base)
+    if (view%count > 0) view%first = c_loc(list(1))
+    if (view%count > 1) view%stride = distance(view%first, c_loc(list(2)))
+  end function
+
+  !> The same for 64-bit ids, which have no base.
+  type(c_list) function wide_view(list)
+    integer(c_int64_t), intent(in), target :: list(:)
+
+    wide_view = c_list(count=size(list, kind=c_size_t), integer_bytes=storage_size(list)/8)
+    if (wide_view%count > 0) wide_view%first = c_loc(list(1))
+    if (wide_view%count > 1) wide_view%stride = distance(wide_view%first, c_loc(list(2)))
+  end function
+
+  !> In bytes.
+  integer(c_intptr_t) function distance(from, to)
+    type(c_ptr), intent(in) :: from, to
+
+    distance = transfer(to, distance) - transfer(from, distance)
+  end function
 
   !> Local. What was built on the map stays usable.
   subroutine destroy(self)
