@@ -26,12 +26,16 @@ struct Request {
   std::optional<WhatIf> what_if;
 };
 
+constexpr const char* usual_timeout = "60";
+
 double parse_timeout(const std::string& text) {
   constexpr double longest = 1e8;  // The most that every system's interval timer takes.
-  const std::optional<double> seconds = halolink::parse_seconds(text);
-  if (!seconds || *seconds <= 0) {
-    halolink::fail("--timeout, or HALOLINK_TIMEOUT, is '", text,
-                   "'. Use a positive time, such as 30 or 2min.");
+  const std::optional<double> seconds =
+      halolink::parse_time_limit(halolink::asks_for_default(text) ? usual_timeout : text);
+  if (!seconds) {
+    halolink::fail("--timeout, or HALOLINK_TIMEOUT, is '", text, "'. ",
+                   halolink::doubt_about_time(text),
+                   "Use a time such as 30, 5min or 00:10:00, or off for no limit.");
   }
   return std::min(*seconds, longest);
 }
@@ -47,7 +51,7 @@ int parse_ranks(const std::string& text) {
 
 Request parse_request(int argc, char** argv) {
   Request request;
-  std::string timeout = "60";
+  std::string timeout = usual_timeout;
   std::string file;
   std::string cpu_lists;
   std::string ranks;

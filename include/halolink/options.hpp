@@ -48,7 +48,7 @@ struct Options {
   /// `HALOLINK_STREAM_WAITS`: false makes the host, never the GPU, wait for a peer.
   std::optional<bool> stream_waits;
   /// `HALOLINK_TIMEOUT`: seconds until a stuck operation names its peer and aborts the job.
-  /// By default it only warns, after 60.
+  /// 0 or infinity is no limit, as is the default: a stuck operation then only warns, after 60.
   std::optional<double> timeout;
   /// `HALOLINK_CHECK_CALLS`: ranks compare each call of a plan, and throw if they differ. For
   /// debugging, since it makes the host wait. On one rank, it is on for all.

@@ -27,7 +27,8 @@ class HALOLINK_API Pool {
   template <class T, std::enable_if_t<std::is_integral_v<T>, int> = 0>
   Pool(const Communicator& comm, T bytes) : Pool(comm, std::string_view(std::to_string(bytes))) {}
   /// `size` is as people type it: `30GB`, `512 MiB`, or `80%`. Multiples are powers of 1024. A
-  /// percentage is of this rank's equal share of the memory that is free on its GPU.
+  /// percentage is of this rank's equal share of the memory that is free on its GPU. Text that
+  /// could mean two things, such as `0.8` or `1,5GB`, throws.
   Pool(const Communicator& comm, std::string_view size);
 
   /// Bytes reserved.

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdlib>
 #include <iomanip>
 #include <limits>
@@ -16,6 +17,7 @@
 #include <string_view>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 
 namespace halolink {
 namespace {
@@ -28,11 +30,33 @@ constexpr auto words_for(DevicePolicy) {
   return std::array{"nearest", "round-robin", "block", "keep"};
 }
 
+/// Other words that people use, each with the word that it stands for.
+constexpr std::pair<std::string_view, std::string_view> synonyms[] = {
+    {"automatic", "auto"}, {"warning", "warn"}, {"warnings", "warn"}, {"information", "info"},
+    {"trace", "debug"},    {"quiet", "off"},    {"silent", "off"},    {"error", "off"},
+    {"errors", "off"},     {"gpu", "device"},   {"cpu", "host"}};
+
+/// Whether `text` spells `word`, whatever its case, spaces, hyphens and underscores.
+bool spells(std::string_view text, std::string_view word) {
+  const auto letters_of = [](std::string_view spelling) {
+    std::string letters;
+    for (const char letter : normalized(spelling)) {
+      if (letter != '-' && letter != '_') letters += letter;
+    }
+    return letters;
+  };
+  const std::string given = letters_of(text);
+  return given == letters_of(word) ||
+         std::any_of(std::begin(synonyms), std::end(synonyms), [&](const auto& synonym) {
+           return synonym.first == given && synonym.second == word;
+         });
+}
+
 template <class Enum>
 std::optional<Enum> parse_word(std::string_view text) {
   constexpr auto words = words_for(Enum{});
-  const std::string word = normalized(text);
-  const auto found = std::find(words.begin(), words.end(), word == "automatic" ? "auto" : word);
+  const auto found = std::find_if(words.begin(), words.end(),
+                                  [&](const char* word) { return spells(text, word); });
   if (found == words.end()) return std::nullopt;
   return static_cast<Enum>(found - words.begin());
 }
@@ -46,17 +70,18 @@ std::optional<Enum> parse_word_or_bool(std::string_view text) {
 
 std::optional<Route> parse_route(std::string_view word) {
   for (const Route route : {Route::ipc, Route::gpudirect, Route::shared, Route::staged}) {
-    if (word == to_string(route)) return route;
+    if (spells(word, to_string(route))) return route;
   }
   return std::nullopt;
 }
 
 std::optional<std::vector<Route>> parse_routes(std::string_view text) {
-  const std::string list = normalized(text);
   std::vector<Route> routes;
-  for (const std::string_view word : split(list, ',')) {
-    if (word.empty()) continue;
-    const std::optional<Route> route = parse_route(word);
+  if (spells(text, "all") || spells(text, "any")) return routes;
+  const std::vector<std::string> words = words_of(text);
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    std::optional<Route> route = parse_route(words[i]);
+    if (!route && ++i < words.size()) route = parse_route(words[i - 1] + words[i]);  // GPU Direct.
     if (!route) return std::nullopt;
     if (std::find(routes.begin(), routes.end(), *route) == routes.end()) routes.push_back(*route);
   }
@@ -65,18 +90,10 @@ std::optional<std::vector<Route>> parse_routes(std::string_view text) {
 }
 
 std::optional<DeviceChoice> parse_device(std::string_view text) {
-  const std::string word = normalized(text);
-  if (word == "auto") return DevicePolicy::nearest;
-  if (word == "roundrobin" || word == "round_robin") return DevicePolicy::round_robin;
-  if (const std::optional<DevicePolicy> policy = parse_word<DevicePolicy>(word)) return *policy;
+  if (const std::optional<DevicePolicy> policy = parse_word<DevicePolicy>(text)) return *policy;
   std::vector<int> ordinals;
-  // Spaces separate too: ignored, they would turn `0 1` into GPU 1.
-  std::string list(text);
-  std::replace_if(
-      list.begin(), list.end(), [](char c) { return c == ' ' || c == '\t'; }, ',');
-  for (const std::string_view item : split(list, ',')) {
-    if (normalized(item).empty()) continue;
-    const std::optional<int> ordinal = parse_int(item);
+  for (const std::string& word : words_of(text)) {
+    const std::optional<int> ordinal = parse_int(word);
     if (!ordinal || *ordinal < 0) return std::nullopt;
     ordinals.push_back(*ordinal);
   }
@@ -84,11 +101,14 @@ std::optional<DeviceChoice> parse_device(std::string_view text) {
   return ordinals;
 }
 
-std::optional<double> parse_timeout(std::string_view text) {
+/// Empty for no limit.
+using Timeout = std::optional<double>;
+
+std::optional<Timeout> parse_timeout(std::string_view text) {
   constexpr double longest = 1e9;  // Thirty years; in nanoseconds it still fits 64 bits.
-  const std::optional<double> seconds = parse_seconds(text);
-  if (!seconds || *seconds <= 0) return std::nullopt;
-  return std::min(*seconds, longest);
+  const std::optional<double> seconds = parse_time_limit(text);
+  if (!seconds) return std::nullopt;
+  return std::make_optional(std::isinf(*seconds) ? Timeout() : std::min(*seconds, longest));
 }
 
 template <auto Parse, int Least>
@@ -104,11 +124,13 @@ struct Setting {
   Resolved Settings::*resolved;
   std::optional<Value> (*parse)(std::string_view);
   const char* good_values;
+  /// Says why a value that was refused is ambiguous.
+  std::string_view (*doubt_about)(std::string_view) = nullptr;
 };
 
-template <class Given, class Resolved, class Value>
+template <class Given, class Resolved, class Value, class... Rest>
 Setting(const char*, Given Options::*, Resolved Settings::*,
-        std::optional<Value> (*)(std::string_view), const char*) -> Setting<Given, Resolved, Value>;
+        std::optional<Value> (*)(std::string_view), Rest...) -> Setting<Given, Resolved, Value>;
 
 constexpr std::string_view variable_prefix = "HALOLINK_";
 
@@ -117,11 +139,11 @@ constexpr std::tuple all_settings{
     Setting{"HALOLINK_CUDA_AWARE_MPI", &Options::cuda_aware_mpi, &Settings::cuda_aware_mpi,
             parse_word_or_bool<Switch, Switch::on, Switch::off>, "auto, on or off"},
     Setting{"HALOLINK_ROUTES", &Options::routes, &Settings::routes, parse_routes,
-            "one or more of ipc, gpudirect, shared and staged, with commas between"},
+            "one or more of ipc, gpudirect, shared and staged, or auto"},
     Setting{"HALOLINK_STREAM_WAITS", &Options::stream_waits, &Settings::stream_waits, parse_bool,
             "on or off"},
     Setting{"HALOLINK_TIMEOUT", &Options::timeout, &Settings::timeout, parse_timeout,
-            "a positive number of seconds, such as 30 or 1.5, or leave it unset for no limit"},
+            "a time such as 30, 5min or 00:10:00, or off for no limit", doubt_about_time},
     Setting{"HALOLINK_CHECK_CALLS", &Options::check_calls, &Settings::check_calls, parse_bool,
             "on or off"},
     Setting{"HALOLINK_TUNE", &Options::tune, &Settings::tune, parse_bool, "on or off"},
@@ -129,7 +151,8 @@ constexpr std::tuple all_settings{
             parse_word_or_bool<LogLevel, LogLevel::info, LogLevel::off>,
             "off, warn, info or debug"},
     Setting{"HALOLINK_STAGING", &Options::staging, &Settings::staging,
-            parse_at_least<parse_bytes, 4096>, "a size of at least 4KiB, such as 64MiB"},
+            parse_at_least<parse_bytes, 4096>, "a size of at least 4KiB, such as 64MiB",
+            doubt_about_size},
     Setting{"HALOLINK_MEMORY", &Options::memory, &Settings::memory, parse_word<Memory>,
             "auto, device or host"},
     Setting{"HALOLINK_PRETEND_NODES", &Options::pretend_nodes, &Settings::pretend_nodes,
@@ -187,7 +210,7 @@ std::string value_of(const char* variable) {
   const char* const value = std::getenv(variable);
   std::string text = value == nullptr ? "" : value;
   text.erase(text.find_last_not_of(" \t\n\v\f\r") + 1);
-  return text;
+  return std::string(unquoted(text));
 }
 
 template <class Given, class Resolved, class Value>
@@ -199,8 +222,10 @@ void resolve(const Setting<Given, Resolved, Value>& setting, const Options& opti
 
   const std::optional<Value> value = setting.parse(text);
   if (!value) {
+    if (asks_for_default(text)) return;
     const std::string field_name = normalized(setting.variable).substr(variable_prefix.size());
-    fail(field.empty() ? setting.variable : "Options::" + field_name, " is '", text, "'. Use ",
+    fail(field.empty() ? setting.variable : "Options::" + field_name, " is '", text, "'. ",
+         setting.doubt_about == nullptr ? "" : setting.doubt_about(text), "Use ",
          setting.good_values, '.');
   }
   settings.*setting.resolved = Resolved(*value);

@@ -25,7 +25,8 @@ std::size_t read_size(std::string_view size, const route::Fabric& fabric) {
   if (const std::optional<std::size_t> bytes = parse_bytes(size)) return *bytes;
   const std::optional<double> percent = parse_percent(size);
   if (!percent || *percent > 100) {
-    fail("Pool: the size is '", size, "'. Give one such as 30GB, 512MiB, or a share up to 100%.");
+    fail("Pool: the size is '", size, "'. ", doubt_about_size(size),
+         "Give one such as 30GB or 512MiB, or a share up to 100%, such as 80%.");
   }
   const auto bytes =
       static_cast<std::size_t>(static_cast<double>(free_share(fabric)) * *percent / 100);

@@ -8,22 +8,13 @@
 #include <set>
 
 namespace halolink::placement {
-namespace {
-
-/// Takes spaces around the number, but not inside it, where they would turn `1 2` into CPU 12.
-std::optional<int> parse_index(std::string_view text) {
-  const bool is_one_word = text.find(normalized(text)) != std::string_view::npos;
-  return is_one_word ? parse_int(text) : std::nullopt;
-}
-
-}  // namespace
 
 CpuSet parse_cpu_list(std::string_view text) {
   std::set<int> cpus;
   for (const std::string_view range : split(text, ',')) {
     const std::vector<std::string_view> ends = split(range, '-');
-    const std::optional<int> first = parse_index(ends.front());
-    const std::optional<int> last = parse_index(ends.back());
+    const std::optional<int> first = parse_int(ends.front());
+    const std::optional<int> last = parse_int(ends.back());
     if (ends.size() > 2 || !first || !last || *first > *last) {
       fail("'", text, "' is not a list of CPUs. Write OS indices and rising ranges, as in 0-5,12.");
     }

@@ -184,13 +184,13 @@ TEST_CASE("A bad variable is named with its value and the good ones", "[local]")
   };
   const std::vector<Case> cases{
       {"HALOLINK_CUDA_AWARE_MPI", {"Maybe", "2"}, "auto, on or off"},
-      {"HALOLINK_ROUTES", {"ipc,rdma", "self", ",", "ipc staged"}, "gpudirect, shared and staged"},
-      {"HALOLINK_STREAM_WAITS", {"auto"}, "on or off"},
-      {"HALOLINK_TIMEOUT", {"0", "-5", "soon", "nan", "1,5"}, "positive number of seconds"},
+      {"HALOLINK_ROUTES", {"ipc,rdma", "self", ",", "ipc auto"}, "gpudirect, shared and staged"},
+      {"HALOLINK_STREAM_WAITS", {"maybe"}, "on or off"},
+      {"HALOLINK_TIMEOUT", {"-5", "soon", "nan"}, "or off for no limit"},
       {"HALOLINK_LOG", {"verbose"}, "off, warn, info or debug"},
       {"HALOLINK_STAGING", {"4095", "64", "lots", "-1g"}, "at least 4KiB"},
       {"HALOLINK_MEMORY", {"managed", "1"}, "auto, device or host"},
-      {"HALOLINK_PRETEND_NODES", {"0", "1.5", "99999999999"}, "from 1 up"}};
+      {"HALOLINK_PRETEND_NODES", {"0", "1.5", "99999999999", "1 2"}, "from 1 up"}};
   for (const auto& [variable, values, advice] : cases) {
     for (const std::string& value : values) {
       const std::string error = error_from({{variable, value + '\r'}});
@@ -209,10 +209,54 @@ TEST_CASE("A bad field of Options is named with its value and the good ones", "[
   CHECK(error_from(&Options::routes, std::vector{Route::ipc, Route::self})
             .find("Options::routes is 'ipc,self'. Use one or more of") == 0);
   using Limits = std::numeric_limits<double>;
-  for (const double seconds : {0.0, -1.5, Limits::infinity(), Limits::quiet_NaN()}) {
+  for (const double seconds : {-1.5, -Limits::infinity(), Limits::quiet_NaN()}) {
     CHECK(error_from(&Options::timeout, seconds).find(concat("Options::timeout is '", seconds)) ==
           0);
   }
+}
+
+TEST_CASE("Plain spellings of a setting are understood", "[local]") {
+  for (const char* text : {"0", "0s", "off", "None", "never", "00:00:00"}) {
+    CHECK_FALSE(resolved({{"HALOLINK_TIMEOUT", text}}).timeout.has_value());
+  }
+  for (const char* text : {"10 mins", "00:10:00", "'600'"}) {
+    CHECK(resolved({{"HALOLINK_TIMEOUT", text}}).timeout == 600.0);
+  }
+  for (const char* text : {"staged gpudirect", "Staged; GPU-Direct", "staged, GPU direct"}) {
+    CHECK(resolved({{"HALOLINK_ROUTES", text}}).routes ==
+          std::vector{Route::staged, Route::gpudirect});
+  }
+  CHECK(resolved({{"HALOLINK_ROUTES", "ALL"}}).routes.empty());
+  CHECK(level_of(resolved({{"HALOLINK_LOG", "WARNING"}}).log) == LogLevel::warn);
+  CHECK(level_of(resolved({{"HALOLINK_LOG", "error"}}).log) == LogLevel::off);
+  CHECK(resolved({{"HALOLINK_MEMORY", "GPU"}}).memory == Memory::device);
+  CHECK(resolved({{"HALOLINK_DEVICE", "Round Robin"}}).device ==
+        DeviceChoice(DevicePolicy::round_robin));
+}
+
+TEST_CASE("Any setting may ask for its default", "[local]") {
+  Variables variables = every_variable();
+  for (auto& [name, value] : variables) value = "Default";
+  check_defaults(resolved(variables));
+  variables.erase("HALOLINK_CUDA_AWARE_MPI");  // There `auto` is a choice of its own.
+  for (auto& [name, value] : variables) value = "auto";
+  check_defaults(resolved(variables));
+}
+
+TEST_CASE("A timeout of 0 in Options lifts the variable's limit", "[local]") {
+  for (const double seconds : {0.0, std::numeric_limits<double>::infinity()}) {
+    Options options;
+    options.timeout = seconds;
+    CHECK_FALSE(resolved({{"HALOLINK_TIMEOUT", "5"}}, options).timeout.has_value());
+  }
+}
+
+TEST_CASE("An ambiguous variable is refused with its cause", "[local]") {
+  CHECK_THAT(error_from({{"HALOLINK_STAGING", "1,5GB"}}), test::contains("'1,5GB'. A comma may"));
+  CHECK_THAT(error_from({{"HALOLINK_STAGING", "6 4M"}}), test::contains("A space splits"));
+  CHECK_THAT(error_from({{"HALOLINK_STAGING", "8192.5"}}), test::contains("but no unit"));
+  CHECK_THAT(error_from({{"HALOLINK_TIMEOUT", "1,5"}}), test::contains("A comma may"));
+  CHECK_THAT(error_from({{"HALOLINK_TIMEOUT", "10:00"}}), test::contains("or minutes and seconds"));
 }
 
 TEST_CASE("An enormous timeout still fits a count of nanoseconds", "[local]") {

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <locale>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -33,15 +34,18 @@ class DecimalCommaLocale {
 constexpr std::size_t mebibyte = std::size_t{1} << 20;
 
 TEST_CASE("Yes and no are read in every usual spelling", "[local]") {
-  for (const char* text : {"1", "true", "YES", " On\r"}) CHECK(parse_bool(text) == true);
-  for (const char* text : {"0", "False", "no", "\tOFF "}) CHECK(parse_bool(text) == false);
+  for (const char* text : {"1", "true", "YES", " On\r", "Enabled", ".TRUE.", "y"})
+    CHECK(parse_bool(text) == true);
+  for (const char* text : {"0", "False", "no", "\tOFF ", "disable", "None", "F"})
+    CHECK(parse_bool(text) == false);
   for (const char* text : {"", "2", "maybe", "only"}) CHECK_FALSE(parse_bool(text).has_value());
 }
 
 TEST_CASE("A whole number is read whole or not at all", "[local]") {
   CHECK(parse_int(" 12\r") == 12);
+  CHECK(parse_int("016") == 16);
   CHECK(parse_int("-3") == -3);
-  for (const char* text : {"", "1.5", "2x", "two", "2147483648"}) {
+  for (const char* text : {"", "1.5", "2x", "two", "2147483648", "1 2"}) {
     CAPTURE(text);
     CHECK_FALSE(parse_int(text).has_value());
   }
@@ -62,6 +66,32 @@ TEST_CASE("Sizes are read as people type them", "[local]") {
   }
 }
 
+TEST_CASE("A size may have long units, grouped digits, quotes or a no-break space", "[local]") {
+  for (const char* text : {"1 gigabyte", "1024 Mebibytes", "1 024 MB", "1_048_576k", "\"1GB\"",
+                           "1\xc2\xa0GB", "1GB\r\n", "1.073741824e9"}) {
+    CAPTURE(text);
+    CHECK(parse_bytes(text) == 1024 * mebibyte);
+  }
+  CHECK(parse_bytes("0.1k") == std::size_t{102});
+}
+
+TEST_CASE("An ambiguous size is refused with its cause", "[local]") {
+  const std::map<std::string, std::vector<const char*>> causes{
+      {"a fraction but no unit", {"0.8", "1.0", "4096.5", "8.192", "1e-1"}},
+      {"a fraction of a byte", {"1.5 B", "0.0001k"}},
+      {"comma may mark", {"1,5GB", "1,024MB", "0,8"}},
+      {"space splits", {"1 2GB", "1 0240", "1024 512", "1. 5G", "0 512k"}}};
+  for (const auto& [cause, texts] : causes) {
+    for (const char* text : texts) {
+      CAPTURE(text);
+      CHECK_FALSE(parse_bytes(text).has_value());
+      CHECK(doubt_about_size(text).find(cause) != std::string_view::npos);
+    }
+  }
+  CHECK_FALSE(parse_percent("1 2%").has_value());
+  CHECK(doubt_about_size("plenty").empty());
+}
+
 TEST_CASE("Durations are read with or without a unit", "[local]") {
   CHECK(parse_seconds("30") == 30.0);
   CHECK(parse_seconds("1.5") == 1.5);
@@ -69,7 +99,13 @@ TEST_CASE("Durations are read with or without a unit", "[local]") {
   CHECK(parse_seconds("500ms") == 0.5);
   CHECK(parse_seconds("2min") == 120.0);
   CHECK(parse_seconds("1h") == 3600.0);
-  for (const char* text : {"", "s", "-1", "nan", "inf", "1e999", "1e308h", "1m30s", "3 days"}) {
+  CHECK(parse_seconds("5 mins") == 300.0);
+  CHECK(parse_seconds("1e2s") == 100.0);
+  CHECK(parse_seconds("1 hr 1 minute 30s") == 3690.0);
+  CHECK(parse_seconds("00:10:09") == 609.0);
+  CHECK(parse_seconds("2-01:00:00") == 49 * 3600.0);
+  for (const char* text : {"", "s", "-1", "nan", "inf", "1e999", "1e308h", "1m30", "3 weeks", "1 2",
+                           "10:00", "1::0", "-0:10:00", "1:2:3:4"}) {
     CAPTURE(text);
     CHECK_FALSE(parse_seconds(text).has_value());
   }

@@ -50,10 +50,12 @@ TEST_CASE("A pool takes its size as people type it", "[pool]") {
 TEST_CASE("One rank's bad or impossible pool fails on every rank", "[pool]") {
   const Communicator& comm = any_communicator();
   const bool guilty = my_rank() == last_rank();
-  for (const char* size : {"plenty", "101%"}) {
+  for (const char* size : {"plenty", "101%", "1,5GB", "1 2GB"}) {
     CHECK_THAT(error_of([&] { Pool(comm, guilty ? size : "1MB"); }),
                mentions(blame(last_rank()), size, "30GB"));
   }
+  CHECK_THAT(error_of([&] { Pool(comm, guilty ? "0.8" : "1MB"); }),
+             mentions(blame(last_rank()), "'0.8'", "a fraction but no unit", "80%"));
   for (const std::int64_t bytes : {std::int64_t{-5}, std::int64_t{1} << 55}) {
     CHECK_THAT(error_of([&] { Pool(comm, guilty ? bytes : 1'000); }),
                mentions(blame(last_rank()), bytes));

@@ -10,7 +10,7 @@ module halolink_settings
     integer, allocatable :: routes(:)   !< `halolink_route_*`, in order of preference.
     integer, allocatable :: devices(:)  !< A CUDA ordinal for each local rank, in place of `device`.
     integer(c_int64_t) :: staging = 0   !< Bytes.
-    real(c_double) :: timeout = 0       !< Seconds.
+    real(c_double) :: timeout = 0       !< Seconds. `huge(1d0)` is no limit.
     !> Switches: `halolink_auto`, `halolink_on` or `halolink_off`.
     integer :: cuda_aware_mpi = 0, stream_waits = 0, check_calls = 0, tune = 0, bind = 0, &
                early_device = 0
