@@ -8,7 +8,7 @@ if(NOT CLI11_FOUND)
 endif()
 
 add_library(halolink-app-common STATIC
-  common/executor.cpp common/graph.cpp common/obstacles.cpp common/program.cpp)
+  common/executor.cpp common/graph.cpp common/obstacles.cpp common/program.cpp common/readers.cpp)
 target_include_directories(halolink-app-common PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(halolink-app-common PUBLIC halolink::halolink CLI11::CLI11)
 halolink_warnings(halolink-app-common)
@@ -100,6 +100,9 @@ foreach(mode IN ITEMS blocking overlap graph)
                           COMMAND halolink-heat --mode ${mode} --cells 37,30,21 --steps 47 --check)
   endforeach()
 endforeach()
+halolink_add_mpi_test(NAME app.heat.decimal RANKS 1 LABELS apps
+                      COMMAND halolink-heat -n 016 --steps 010 --mode Blocking)
+set_tests_properties(app.heat.decimal PROPERTIES PASS_REGULAR_EXPRESSION "16 x 16 x 16.* 10 steps")
 halolink_add_mpi_test(NAME app.heat.graph.staged RANKS 2 LABELS apps
                       ENVIRONMENT HALOLINK_ROUTES=staged
                       COMMAND halolink-heat --mode graph --cells 16 --steps 1 --check)
@@ -111,5 +114,7 @@ foreach(ranks IN ITEMS 2 5)
   halolink_add_mpi_test(NAME app.cg.${ranks} RANKS ${ranks} LABELS apps
                         COMMAND halolink-cg --side 30 --check)
 endforeach()
+# As octal numbers these would be refused.
+halolink_add_mpi_test(NAME app.cg.decimal RANKS 1 LABELS apps COMMAND halolink-cg -n 09 -i 0900)
 halolink_add_mpi_test(NAME app.cg.empty-rank RANKS 5 LABELS apps
                       COMMAND halolink-cg --side 2 --check)

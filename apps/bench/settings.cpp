@@ -1,69 +1,47 @@
 #include "bench/settings.hpp"
 
 #include "bench/halo.hpp"
-#include "bench/sizes.hpp"
+#include "common/flags.hpp"
 #include "common/program.hpp"
 
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
-#include <stdexcept>
 
 namespace bench {
 namespace {
 
+using app::add_choices;
+using app::add_count;
+using app::add_typed;
 using Names = std::vector<std::string>;
 
-/// Adds a flag that takes some of `allowed`, separated by commas.
-CLI::Option* add_choice(CLI::App& command, const std::string& flag, Names& chosen,
-                        const Names& allowed, const std::string& description) {
-  return command.add_option(flag, chosen, description)
-      ->delimiter(',')
-      ->transform(CLI::IsMember(allowed, CLI::ignore_case));
-}
-
-/// Adds a flag whose words go to `read` as one text, so that `1 GiB` needs no quotes.
-template <class Target, class Read>
-CLI::Option* add_typed(CLI::App& command, const std::string& flag, Target& target, Read read,
-                       const std::string& description) {
-  const auto store = [flag, &target, read](const Names& words) {
-    std::string text;
-    for (const std::string& word : words) text.append(text.empty() ? "" : " ").append(word);
-    try {
-      target = read(text);
-    } catch (const std::invalid_argument& mistake) {
-      throw CLI::ValidationError(flag, mistake.what());
-    }
-  };
-  return command.add_option_function<Names>(flag, store, description)->type_name("");
-}
-
 void add_schedule_flags(CLI::App& command, Schedule& schedule) {
-  command.add_option("--rounds", schedule.rounds, "Timed rounds, of which the median counts")
-      ->check(CLI::Range(1, 10'000).description(""))
-      ->capture_default_str();
+  add_count(command, "--rounds", schedule.rounds, 10'000,
+            "Timed rounds, of which the median counts")
+      ->default_str(std::to_string(schedule.rounds));
   CLI::Option* round_time =
-      command.add_option("--round-ms", schedule.round_milliseconds, "Milliseconds a round")
-          ->check(CLI::Range(1, 60'000).description(""))
-          ->capture_default_str();
-  command.add_option("--iterations", schedule.iterations, "Calls a round, in place of a time")
-      ->check(CLI::Range(1, 1'000'000'000).description(""))
+      add_count(command, "--round-ms", schedule.round_milliseconds, 60'000, "Milliseconds a round")
+          ->default_str(std::to_string(schedule.round_milliseconds));
+  add_count(command, "--iterations", schedule.iterations, 1'000'000'000,
+            "Calls a round, in place of a time")
       ->excludes(round_time);
 }
 
 /// Adds the flags that every benchmark has.
 void add_common_flags(CLI::App& command, const MethodNames& methods, Settings& settings) {
   Setup& setup = settings.setup;
-  add_choice(command, "--methods", setup.methods, methods.all, "What to time");
-  add_choice(command, "--routes", setup.routes, route_names(),
-             "Rows of halolink for each; by default auto, its own choice");
+  add_choices(command, "--methods", setup.methods, methods.all, "What to time");
+  add_choices(command, "--routes", setup.routes, route_names(),
+              "Rows of halolink for each; by default auto, its own choice");
   const auto set_memory = [&setup](const std::string& name) {
-    setup.memory = name == "host" ? halolink::Memory::host : halolink::Memory::device;
+    if (name == "host" || name == "cpu") setup.memory = halolink::Memory::host;
+    if (name == "device" || name == "gpu") setup.memory = halolink::Memory::device;
   };
   command
       .add_option_function<std::string>("--memory", set_memory,
                                         "Where the arrays lie; by default on the GPU, if any")
-      ->transform(CLI::IsMember({"device", "host"}, CLI::ignore_case));
+      ->transform(CLI::IsMember({"auto", "device", "gpu", "host", "cpu"}, CLI::ignore_case));
   add_schedule_flags(command, setup.schedule);
   command.add_option("--json", settings.json_file, "Records the run")->type_name("FILE");
   command.add_option("--csv", settings.csv_file, "The same, as a table")->type_name("FILE");
@@ -90,21 +68,23 @@ class CaseFlags {
   explicit CaseFlags(CLI::App& halo) {
     Names names;
     for (const HaloCase& each : presets()) names.push_back(each.name);
-    add_choice(halo, "--cases", chosen_, names, "By default all, unless flags describe your own");
-    CLI::Option* cells = add_typed(halo, "--cells", cells_, read_cells,
+    add_choices(halo, "--cases", chosen_, names, "By default all, unless flags describe your own");
+    CLI::Option* cells = add_typed(halo, "--cells", cells_, app::read_cells,
                                    "Your own grid: cells a rank, such as 128x128x64 or 128^3");
-    add_typed(halo, "--global-cells", global_cells_, read_cells, "The same, over all ranks")
+    add_typed(halo, "--global-cells", global_cells_, app::read_cells, "The same, over all ranks")
         ->excludes(cells);
-    add_typed(halo, "--ghosts", ghosts_, read_count, "The ghost width of each grid");
-    add_typed(halo, "--fields", fields_, read_count, "The fields of each grid");
-    add_typed(halo, "--periodic", grid_.periodic, read_axes, "Such as xz or none; by default all");
-    add_typed(halo, "--split", grid_.ranks, read_split,
+    add_typed(halo, "--ghosts", ghosts_, app::read_count, "The ghost width of each grid");
+    add_typed(halo, "--fields", fields_, app::read_count, "The fields of each grid");
+    add_typed(halo, "--periodic", grid_.periodic, app::read_axes,
+              "Such as xz or none; by default all");
+    add_typed(halo, "--split", grid_.ranks, app::read_split,
               "Ranks along each axis, such as 1x2x4; 0 leaves one to MPI");
     halo.add_option("--type", type_, "Of a grid's values")
         ->transform(CLI::IsMember({"float", "double"}, CLI::ignore_case))
         ->capture_default_str();
-    add_typed(halo, "--list-owned", list_owned_, read_count, "Owned doubles a rank; by default 1M");
-    add_typed(halo, "--list-ghosts", list_ghosts_, read_count,
+    add_typed(halo, "--list-owned", list_owned_, app::read_count,
+              "Owned doubles a rank; by default 1M");
+    add_typed(halo, "--list-ghosts", list_ghosts_, app::read_count,
               "Scattered ghosts a rank; by default 100k");
   }
   CaseFlags(const CaseFlags&) = delete;
@@ -159,20 +139,18 @@ class CaseFlags {
 
 void add_transfers(CLI::App& command, Pattern pattern, const std::string& usual_sizes,
                    Settings& settings) {
-  add_typed(command, "--sizes", settings.sizes, read_sizes,
+  add_typed(command, "--sizes", settings.sizes, app::read_sizes,
             "Message sizes; by default " + usual_sizes);
   if (pattern != Pattern::pingpong) {
-    command
-        .add_option("--window", settings.window,
-                    "Messages in flight; by default 64, or fewer if large")
-        ->check(CLI::Range(1, 10'000).description(""));
+    add_count(command, "--window", settings.window, 10'000,
+              "Messages in flight; by default 64, or fewer if large");
   }
   MethodNames methods = transfer_methods();
   if (pattern == Pattern::matrix) methods.usual = {"mpi-host", "cuda-aware", halolink_method};
   add_common_flags(command, methods, settings);
   command.final_callback([&settings, pattern, usual_sizes] {
     settings.pattern = pattern;
-    if (settings.sizes.empty()) settings.sizes = read_sizes(usual_sizes);
+    if (settings.sizes.empty()) settings.sizes = app::read_sizes(usual_sizes);
   });
 }
 
@@ -182,6 +160,7 @@ Settings read_settings(int argc, char** argv) {
   Settings settings;
   CLI::App cli("Times halolink beside plain MPI and CUDA, and checks the data of each.");
   cli.require_subcommand(1);
+  cli.ignore_case();
 
   CLI::App& halo = *cli.add_subcommand("halo", "A halo exchange over all ranks");
   CaseFlags case_flags(halo);

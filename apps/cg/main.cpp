@@ -2,6 +2,7 @@
 
 #include "cg/mesh.hpp"
 #include "cg/solver.hpp"
+#include "common/flags.hpp"
 #include "common/program.hpp"
 
 #include <halolink/halolink.hpp>
@@ -27,12 +28,11 @@ struct Settings {
 Settings read_settings(int argc, char** argv) {
   Settings settings;
   CLI::App cli("Solves a sparse system on an irregular mesh by conjugate gradients.");
-  cli.add_option("-n,--side", settings.side, "The mesh has N x N vertices")
-      ->check(CLI::Range(1, 16384).description(""))
-      ->capture_default_str();
-  cli.add_option("-i,--iterations", settings.iterations, "Give up after this many")
-      ->check(CLI::Range(1, 1'000'000'000).description(""))
-      ->capture_default_str();
+  app::add_count(cli, "-n,--side", settings.side, 16384, "The mesh has N x N vertices")
+      ->default_str(std::to_string(settings.side));
+  app::add_count(cli, "-i,--iterations", settings.iterations, 1'000'000'000,
+                 "Give up after this many")
+      ->default_str(std::to_string(settings.iterations));
   cli.add_flag("--check", settings.check, "Compare with one rank's solution");
   app::parse_command_line(cli, argc, argv);
   return settings;

@@ -1,5 +1,6 @@
 // 3-D diffusion over any number of ranks. The three time loops are in solver.cpp.
 
+#include "common/flags.hpp"
 #include "common/obstacles.hpp"
 #include "common/program.hpp"
 #include "heat/picture.hpp"
@@ -45,16 +46,14 @@ struct Settings {
 
 Settings read_settings(int argc, char** argv) {
   Settings settings;
-  std::vector<int> cells{settings.cells[0]};
   std::string mode = name_of(settings.mode);
   CLI::App cli("Diffuses heat in 3-D, and shows how much of the halo exchange is hidden.");
-  cli.add_option("-n,--cells", cells, "Cells of the whole grid: N for a cube, or NX,NY,NZ")
-      ->delimiter(',')
-      ->check(CLI::Range(1, 32768).description(""))
-      ->capture_default_str();
-  cli.add_option("-s,--steps", settings.steps, "Time steps")
-      ->check(CLI::Range(1, 1'000'000'000).description(""))
-      ->capture_default_str();
+  app::add_typed(cli, "-n,--cells", settings.cells, app::read_cells,
+                 "Cells of the whole grid: N for a cube, or NX,NY,NZ")
+      ->type_name("N")
+      ->default_str(std::to_string(settings.cells[0]));
+  app::add_count(cli, "-s,--steps", settings.steps, 1'000'000'000, "Time steps")
+      ->default_str(std::to_string(settings.steps));
   cli.add_option("-m,--mode", mode, "How the steps are queued; all give the same bits")
       ->transform(CLI::IsMember(std::vector<std::string>(mode_names.begin(), mode_names.end()),
                                 CLI::ignore_case))
@@ -65,9 +64,9 @@ Settings read_settings(int argc, char** argv) {
     if (!can_draw && !settings.png.empty()) {
       throw CLI::ValidationError("--png", "this build lacks stb. Install it, and build again");
     }
-    if (cells.size() == 1) cells = {cells[0], cells[0], cells[0]};
-    if (cells.size() != 3) throw CLI::ValidationError("--cells", "give one number, or three");
-    std::copy(cells.begin(), cells.end(), settings.cells.begin());
+    if (*std::max_element(settings.cells.begin(), settings.cells.end()) > 32768) {
+      throw CLI::ValidationError("--cells", "give at most 32768 along an axis");
+    }
   });
   app::parse_command_line(cli, argc, argv);
   settings.mode = static_cast<heat::Mode>(std::find(mode_names.begin(), mode_names.end(), mode) -

@@ -29,7 +29,7 @@ add_bench_run(own-grid 6 halo --global-cells 37 x 30 X 21 --split 1x0x2 --period
 add_bench_run(plane 2 halo --cells 16x9x1 --periodic none --ghosts 3)
 add_bench_run(host 2 halo --cells 9^3 --list-owned 50 --list-ghosts 50 --memory host)
 add_bench_run(pingpong 2 pingpong --sizes 0,16,3MB --routes auto,staged)
-add_bench_run(bandwidth 2 bandwidth --sizes 17, 64 kib --window 5 --routes auto,staged)
+add_bench_run(bandwidth 2 bandwidth --sizes 17, 64 kib --window 09 --routes "Auto, STAGED")
 add_bench_run(matrix 4 matrix --sizes 4k --memory host)
 set_property(TEST app.bench.matrix APPEND PROPERTY ENVIRONMENT HALOLINK_PRETEND_NODES=2)
 
@@ -40,6 +40,7 @@ function(add_bench_refusal name ranks text)
 endfunction()
 
 add_bench_refusal(size 1 "--sizes: '1 Gbit' has the unknown unit 'Gbit'" pingpong --sizes 1 Gbit)
+add_bench_refusal(twice 1 "'50 , 700' is not one number" halo --list-ghosts 50 --list-ghosts 700)
 add_bench_refusal(ranks 3 "needs exactly 2 ranks, but has 3" bandwidth)
 add_bench_refusal(split 2 "--split 3x0x0 does not make the 2 ranks" halo --split 3x0x0)
 add_bench_refusal(ghosts 2 "owns 2 cells, fewer than the ghost width of 3"
