@@ -19,7 +19,8 @@ void require_no_overlap(const Decomposition& grid, int rank) {
     if (other != rank && !intersection(mine, grid.boxes[other]).empty()) {
       fail("Grid::adopt: the box ", spell(mine, grid.axes), " of rank ", rank, " overlaps the box ",
            spell(grid.boxes[other], grid.axes), " of rank ", other,
-           ". Give owned cells only, without ghosts.");
+           ". Give owned cells only, without ghosts. Count cells, not nodes, and describe values "
+           "on nodes with the layout's on_nodes.");
     }
   }
 }

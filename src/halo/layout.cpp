@@ -119,7 +119,8 @@ Layout Layout::with_depth(const Ghosts& depth) const {
       for (int axis = 0; axis < max_axes; ++axis) {
         if ((widths.*side)[axis] > (layout.ghosts.*side)[axis]) {
           fail("with_depth: the depth is ", (widths.*side)[axis], " on axis ", axis, ", but only ",
-               (layout.ghosts.*side)[axis], " ghosts are allocated there. Allocate more.");
+               (layout.ghosts.*side)[axis],
+               " ghosts are allocated there. Give both the array and its layout wider ghosts.");
         }
       }
     }
@@ -158,7 +159,8 @@ Layout Layout::on_nodes(const Integers& axes, SharedPlanes shared) const {
     }
     if (shared == SharedPlanes::sum && !halo::can_fold(layout.element, Op::sum)) {
       fail("on_nodes: ", halo::spell(layout.element),
-           " cannot be summed. Describe it as components of ", "a number type.");
+           " cannot be summed. If all its members have one number type, describe it as components "
+           "of that type. Otherwise keep each type in an array of its own.");
     }
     layout.rules.shared = shared;
   });

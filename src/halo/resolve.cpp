@@ -48,7 +48,8 @@ Counts count_elements(const LayoutState& layout) {
     const std::int64_t allocated = layout.allocated ? (*layout.allocated)[axis] : used;
     if (allocated < used) {
       fail("layout: ", allocated, " elements are allocated along axis ", axis,
-           ", but the owned cells and their ghosts need ", used, ".");
+           ", but the owned cells and their ghosts need ", used,
+           ". Give the array's own extents, ghosts included, in the order of the axes.");
     }
     counts.first[axis] = first;
     counts.used[axis] = used;
@@ -76,8 +77,11 @@ void derive_strides(const LayoutState& layout, const Counts& counts, Field& fiel
     }
     if (halo::can_fold(layout.element, Op::sum) &&
         *layout.pitch % field.stride[field.order[0]] != 0) {
-      fail("layout: the pitch is ", *layout.pitch, " bytes, which misaligns ",
-           halo::spell(layout.element), ". Give a multiple of ", layout.element.size, ".");
+      fail(
+          "layout: the pitch is ", *layout.pitch, " bytes, which misaligns ",
+          halo::spell(layout.element),
+          ". Give the array's own pitch, in bytes. The array must be allocated with a multiple of ",
+          layout.element.size, ".");
     }
     field.bytes = product(*layout.pitch, 1);
   }
@@ -100,7 +104,8 @@ void take_strides(const LayoutState& layout, const Counts& counts, Field& field)
     if (empty || counts.used[dimension] == 1) continue;
     if (strides[dimension] < span) {
       fail("layout: the stride of ", name_of(dimension), " is ", strides[dimension],
-           ", so elements overlap. It must be at least ", span, ".");
+           ", so elements overlap. It must be at least ", span,
+           ". Give the array's own strides, in the order of the axes.");
     }
     span += product(field.stride[dimension], counts.used[dimension] - 1) / size;
   }

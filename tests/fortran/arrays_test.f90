@@ -161,6 +161,7 @@ contains
     call check_error(ierr, halolink_error_argument, "has 63 elements, but its layout has 64")
     call halo%exchange(wide, ierr=ierr)
     call check_error(ierr, halolink_error_argument, "has 72 elements, but its layout has 64")
+    call check_error(ierr, halolink_error_argument, "64. If its values sit on nodes or faces")
     call halo%exchange(short(:0), ierr=ierr)
     call check_error(ierr, halolink_error, "null")
     u = before

@@ -108,8 +108,9 @@ contains
                   "contiguous section.")
     else if (array%derived .and. array%rank > 0) then
       call refuse(code, subject//" is of a derived type, for which the compiler does not say "// &
-                  "whether it is contiguous. Pass a variable that holds "// &
-                  "halolink_array(c_loc(x), size(x, kind=int64), mold=x).")
+                  "whether it is contiguous. If it is a whole array, pass a variable that "// &
+                  "holds halolink_array(c_loc(x), size(x, kind=int64), mold=x). A strided "// &
+                  "section must first be copied into one.")
     end if
   end subroutine
 

@@ -95,8 +95,7 @@ contains
                   "made for "//type_name(type)//".")
     else if (.not. fits(array, count)) then
       call refuse(code, subject()//" has "//decimal(array%count)//" elements, but its layout "// &
-                  "has "//decimal(count)//". Check the ghost widths, or describe padding with "// &
-                  "set_allocated.")
+                  "has "//decimal(count)//". "//size_remedy(array%count > count))
     end if
   contains
     function subject()
@@ -105,6 +104,22 @@ contains
       subject = call_name//": array "//decimal(field)
     end function
   end subroutine
+
+  !> The likely cause comes first. `set_allocated` makes any larger array fit, but the layout then
+  !> takes a staggered array's last values for padding, and puts its ghosts in the wrong cells.
+  function size_remedy(larger) result(remedy)
+    logical, intent(in) :: larger
+    character(:), allocatable :: remedy
+
+    if (larger) then
+      remedy = "If its values sit on nodes or faces, as on a staggered grid, say so with "// &
+               "set_on_nodes. Otherwise check the layout's ghost widths and components. "// &
+               "set_allocated is only for padding that holds no values."
+    else
+      remedy = "Check that the array includes its ghosts, and that the layout has its ghost "// &
+               "widths, its components and, in set_on_nodes, its staggered axes."
+    end if
+  end function
 
   !> A flat array may have room to spare. One with several indices and another size has another
   !> shape than its layout, so its ghosts would land in the wrong cells.
