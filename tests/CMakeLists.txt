@@ -21,10 +21,14 @@ if(NOT HALOLINK_WITH_CUDA)
 endif()
 set(sources_without_catch
   faults/sweep_heap.cpp
+  simulated/capture.cpp
   simulated/driver.cpp
+  simulated/graph.cpp
   simulated/memory.cpp
   simulated/queue.cpp
   simulated/streams.cpp
+  simulated/streams_capture.cpp
+  simulated/streams_launch.cpp
   simulated/work.cpp
   stress/design.cpp
   stress/message_writer.cpp

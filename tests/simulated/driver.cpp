@@ -83,12 +83,13 @@ class Driver::Gpu final : public device::Device {
     }
     return driver_.answer(polled, streams_.idle(stream));
   }
-  device::Capture capture_of(Stream /*stream*/) override {
+  device::Capture capture_of(Stream stream) override {
     admit("capture_of");
-    return std::nullopt;  // The simulated device has no graphs.
+    return streams_.capture_of(stream);
   }
-  std::weak_ptr<void> graph_lifetime(Stream /*stream*/) override {
-    fail("simulated device: no stream is ever in a capture");
+  std::weak_ptr<void> graph_lifetime(Stream stream) override {
+    admit("graph_lifetime");
+    return streams_.graph_lifetime(stream);
   }
   std::size_t free_bytes() override {
     admit("free_bytes");
@@ -182,6 +183,7 @@ Hardware Driver::hardware() const {
 
 void Driver::configure(const Hardware& hardware) {
   streams_.share_one_queue(hardware.one_queue);
+  streams_.run_branches(hardware.branches);
   const std::lock_guard lock(mutex_);
   hardware_ = hardware;
   fault_has_struck_ = false;

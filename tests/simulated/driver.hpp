@@ -39,6 +39,7 @@ struct Hardware {
   bool side_by_side = true;
   /// See `Streams::share_one_queue`.
   bool one_queue = false;
+  Branches branches = Branches::by_seed;
   std::optional<Fault> fault;
 };
 

@@ -18,14 +18,10 @@ std::uint64_t thread_number() {
 
 }  // namespace
 
-Stream per_thread_stream() {
-  static char marker = 0;
-  return reinterpret_cast<Stream>(&marker);
-}
-
 void Streams::seed(std::uint32_t seed) {
   const std::lock_guard lock(mutex_);
   next_seed_ = seed;
+  launch_random_.seed(seed);
 }
 
 Stream Streams::create() {
@@ -38,37 +34,39 @@ Stream Streams::create() {
 
 void Streams::destroy(Stream stream) {
   const std::lock_guard lock(mutex_);
-  Queue* queue = find(stream).queue;
-  if (created_.erase(stream) == 0) fail("simulated device: a default stream cannot be destroyed");
-  if (queue != nullptr) spare_queues_.push_back(queue);
+  const State& state = find(stream);
+  if (created_.count(stream) == 0) fail("simulated device: a default stream cannot be destroyed");
+  if (state.began_capture) state.captured.capture->abandon();
+  if (state.queue != nullptr) spare_queues_.push_back(state.queue);
+  created_.erase(stream);
 }
 
 std::uint64_t Streams::id(Stream stream) {
   const std::lock_guard lock(mutex_);
-  State& state = find(stream);
+  State& state = use_outside_capture(stream, "asking for a stream's id");
   if (state.id == 0) state.id = ++last_id_;
   return state.id;
 }
 
-Queue::Mark Streams::enqueue(Stream stream, std::function<void()> work) {
+Queue::Mark Streams::enqueue(Stream stream, std::function<void()> work, NodeKind kind) {
   const std::lock_guard lock(mutex_);
   throw_if_broken();
-  State& state = find(stream);
-  state.last = queue_of(one_queue_ ? null_stream_ : state).push([this, work = std::move(work)] {
-    run(work);
-  });
-  return state.last;
+  State& state = use(stream);
+  Capture* capture = state.captured.open();
+  if (capture == nullptr) return push(state, {}, std::move(work));
+  state.captured.nodes = {capture->add({kind, std::move(work), {}, state.captured.nodes})};
+  return {};
 }
 
 bool Streams::idle(Stream stream) {
   const std::lock_guard lock(mutex_);
   throw_if_broken();
-  return find(stream).last.reached();
+  return use_outside_capture(stream, "querying a stream").last.reached();
 }
 
 void Streams::synchronize(Stream stream) {
   std::unique_lock lock(mutex_);
-  const Queue::Mark last = find(stream).last;
+  const Queue::Mark last = use_outside_capture(stream, "synchronising a stream").last;
   lock.unlock();
   last.await();
   lock.lock();
@@ -85,10 +83,10 @@ void Streams::synchronize_all() {
 }
 
 device::Event Streams::create_event() {
-  auto mark = std::make_unique<Queue::Mark>();
-  Queue::Mark* handle = mark.get();
+  auto state = std::make_shared<EventState>();
+  EventState* handle = state.get();
   const std::lock_guard lock(mutex_);
-  events_.emplace(handle, std::move(mark));
+  events_.emplace(handle, std::move(state));
   return reinterpret_cast<device::Event>(handle);
 }
 
@@ -98,23 +96,40 @@ void Streams::destroy_event(device::Event event) {
 }
 
 void Streams::record(device::Event event, Stream stream) {
-  // A record is work of its own: it can be late, or stuck behind another stream in a shared queue.
-  const Queue::Mark mark = enqueue(stream, [] {});
   const std::lock_guard lock(mutex_);
-  find(event) = mark;
+  throw_if_broken();
+  EventState& recorded = *find(event);
+  State& state = use(stream);
+  if (const Capture* capture = state.captured.open()) {
+    capture->throw_if_invalidated();
+    recorded = {{}, state.captured};
+    return;
+  }
+  // A record is work of its own: it can be late, or stuck behind another stream in a shared queue.
+  recorded = {{push(state, {}, nullptr)}, {}};
 }
 
 bool Streams::reached(device::Event event) {
   const std::lock_guard lock(mutex_);
   throw_if_broken();
-  return find(event).reached();
+  const EventState& recorded = *find(event);
+  if (recorded.captured.capture) {
+    recorded.captured.capture->refuse("an event that was recorded in a capture cannot be queried");
+  }
+  return std::all_of(recorded.marks.begin(), recorded.marks.end(),
+                     [](const Queue::Mark& mark) { return mark.reached(); });
 }
 
 void Streams::wait(Stream stream, device::Event event) {
-  std::unique_lock lock(mutex_);
-  const Queue::Mark mark = find(event);
-  lock.unlock();
-  enqueue(stream, [mark] { mark.await(); });
+  const std::lock_guard lock(mutex_);
+  throw_if_broken();
+  const EventState& recorded = *find(event);
+  State& state = use(stream);
+  if (recorded.captured.capture || state.captured.open() != nullptr) {
+    wait_in_capture(state, recorded.captured);
+  } else {
+    push(state, recorded.marks, nullptr);
+  }
 }
 
 std::size_t Streams::live_streams() {
@@ -135,41 +150,64 @@ void Streams::share_one_queue(bool share) {
 
 Streams::State& Streams::find(Stream stream) {
   if (stream == nullptr) return null_stream_;
-  if (stream == per_thread_stream()) return per_thread_[thread_number()];
+  if (stream == legacy_stream()) return legacy_;
+  if (stream == per_thread_stream()) {
+    State& state = per_thread_[thread_number()];
+    state.is_per_thread = true;
+    return state;
+  }
   const auto found = created_.find(stream);
   if (found == created_.end()) fail("simulated device: ", stream, " is not a stream");
   return *found->second;
 }
 
-Queue::Mark& Streams::find(device::Event event) {
+const std::shared_ptr<EventState>& Streams::find(device::Event event) {
   const auto found = events_.find(event);
   if (found == events_.end()) fail("simulated device: ", event, " is not an event");
-  return *found->second;
+  return found->second;
+}
+
+Queue& Streams::ensure(Queue*& queue) {
+  if (queue != nullptr) return *queue;
+  const auto spare = std::find_if(spare_queues_.begin(), spare_queues_.end(),
+                                  [](Queue* candidate) { return candidate->end().reached(); });
+  if (spare == spare_queues_.end()) {
+    queue = queues_.emplace_back(std::make_unique<Queue>(next_seed_++)).get();
+  } else {
+    queue = *spare;
+    spare_queues_.erase(spare);
+  }
+  return *queue;
 }
 
 Queue& Streams::queue_of(State& state) {
-  if (state.queue != nullptr) return *state.queue;
-  const auto spare = std::find_if(spare_queues_.begin(), spare_queues_.end(),
-                                  [](Queue* queue) { return queue->end().reached(); });
-  if (spare == spare_queues_.end()) {
-    state.queue = queues_.emplace_back(std::make_unique<Queue>(next_seed_++)).get();
-  } else {
-    state.queue = *spare;
-    spare_queues_.erase(spare);
+  return ensure(one_queue_ ? null_stream_.queue : state.queue);
+}
+
+Queue::Mark Streams::push(Queue& queue, Marks after, std::function<void()> work) {
+  return queue.push([this, after = std::move(after), work = std::move(work)] { run(after, work); });
+}
+
+Queue::Mark Streams::push(State& state, Marks after, std::function<void()> work) {
+  if (state.is_per_thread) after.push_back(legacy_.last);
+  if (&state == &legacy_) {
+    for (const auto& [thread, other] : per_thread_) after.push_back(other.last);
   }
-  return *state.queue;
+  state.last = push(queue_of(state), std::move(after), std::move(work));
+  return state.last;
 }
 
 void Streams::throw_if_broken() const {
   if (breakage_) fail("earlier work on a stream failed: ", *breakage_);
 }
 
-void Streams::run(const std::function<void()>& work) {
+void Streams::run(const Marks& after, const std::function<void()>& work) {
   std::unique_lock lock(mutex_);
   if (breakage_) return;
   lock.unlock();
   try {
-    work();
+    for (const Queue::Mark& mark : after) mark.await();
+    if (work) work();
   } catch (const std::exception& error) {
     lock.lock();
     breakage_ = cause_of(error);

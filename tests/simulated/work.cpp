@@ -118,16 +118,20 @@ void enqueue_copy(const Memory& memory, Streams& streams, void* to, const void* 
   const MemoryKind target = kind_of_range(memory, to, bytes);
   const MemoryKind source = kind_of_range(memory, from, bytes);
 
-  if (source == MemoryKind::pageable && is_on_device(target) && bytes <= inline_copy_bytes) {
+  const bool pageable = source == MemoryKind::pageable || target == MemoryKind::pageable;
+  const bool is_inline =
+      source == MemoryKind::pageable && is_on_device(target) && bytes <= inline_copy_bytes;
+  if (pageable && !is_inline) streams.forbid_in_capture(stream, "a blocking pageable copy");
+
+  if (is_inline && !streams.is_capturing(stream)) {
     const auto* first = static_cast<const std::byte*>(from);
     streams.enqueue(stream, [to, held = std::vector<std::byte>(first, first + bytes)] {
       std::memcpy(reach(to), held.data(), held.size());
     });
     return;
   }
-  const Queue::Mark done =
-      streams.enqueue(stream, [=] { std::memcpy(reach(to), reach(from), bytes); });
-  const bool pageable = source == MemoryKind::pageable || target == MemoryKind::pageable;
+  const Queue::Mark done = streams.enqueue(
+      stream, [=] { std::memcpy(reach(to), reach(from), bytes); }, NodeKind::copy);
   if (pageable || (!is_on_device(source) && !is_on_device(target))) done.await();
 }
 
@@ -153,12 +157,13 @@ void enqueue_kernel(const Memory& memory, Streams& streams, const device::Kernel
 void enqueue_wait_for_words(const Memory& memory, Streams& streams,
                             const std::vector<std::uint32_t*>& words, Stream stream) {
   for (const std::uint32_t* word : words) checked_reach(memory, word);
-  streams.enqueue(stream, [words] {
+  const auto wait = [words] {
     for (const std::uint32_t* word : words) {
       poll_until([&] { return __atomic_load_n(reach(word), __ATOMIC_ACQUIRE) != 0; },
                  std::chrono::nanoseconds::max());
     }
-  });
+  };
+  streams.enqueue(stream, wait, NodeKind::memory_operation);
 }
 
 }  // namespace halolink::simulated

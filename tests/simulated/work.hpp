@@ -19,6 +19,8 @@ bool poll_until(const std::function<bool()>& condition, std::chrono::nanoseconds
 
 /// Behaves as `cudaMemcpyAsync`. It blocks between host and host, and with pageable memory, except
 /// that a small pageable source is read at once, ahead of the work on the stream.
+///
+/// A capture forbids the pageable copies that block. The others read their source at each launch.
 void enqueue_copy(const Memory& memory, Streams& streams, void* to, const void* from,
                   std::size_t bytes, Stream stream);
 
@@ -26,6 +28,7 @@ void enqueue_copy(const Memory& memory, Streams& streams, void* to, const void* 
 void enqueue_kernel(const Memory& memory, Streams& streams, const device::Kernel& kernel,
                     Stream stream);
 
+/// A stream memory operation, which the body of a `while` node refuses.
 void enqueue_wait_for_words(const Memory& memory, Streams& streams,
                             const std::vector<std::uint32_t*>& words, Stream stream);
 
