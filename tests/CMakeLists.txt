@@ -21,6 +21,7 @@ if(NOT HALOLINK_WITH_CUDA)
 endif()
 set(sources_without_catch
   faults/sweep_heap.cpp
+  graphs/kernels.cpp
   simulated/capture.cpp
   simulated/driver.cpp
   simulated/graph.cpp
@@ -47,6 +48,7 @@ set(sources_without_catch
   support/random_grid.cpp
   support/rank_output.cpp
   support/simulated_backend.cpp
+  support/simulated_graphs.cpp
   support/watchdog.cpp
   support/wiring.cpp)
 set(sources_with_catch ${test_sources} faults/sweep.cpp support/routes.cpp)
@@ -64,7 +66,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_G
 endif()
 
 if(HALOLINK_WITH_CUDA)
-  target_sources(halolink-tests PRIVATE cuda/kernels.cu cuda/loop.cu support/cuda_backend.cu)
+  target_sources(halolink-tests PRIVATE
+    cuda/graphs.cu cuda/kernels.cu cuda/loop.cu support/cuda_backend.cu)
   target_compile_definitions(halolink-tests PRIVATE TESTS_WITH_CUDA)
 endif()
 

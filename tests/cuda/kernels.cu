@@ -1,6 +1,6 @@
 #include "cuda/kernels.hpp"
 
-#include "cuda/graph.hpp"
+#include "cuda/check.hpp"
 #include "support/pattern.hpp"
 
 #include <array>
@@ -12,34 +12,13 @@ namespace {
 
 constexpr unsigned block_threads = 256;
 
-/// A thread's cell. Owned ones count from 0.
-struct Place {
-  __device__ explicit Place(const Rows& rows)
-      : index(static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x)),
-        x(index % (rows.width + 2) - 1),
-        y(index / (rows.width + 2) - 1),
-        exists(y <= Rows::height),
-        owned(x >= 0 && x < rows.width && y >= 0 && y < Rows::height) {}
-
-  int index;
-  int x;
-  int y;
-  bool exists;
-  bool owned;
-};
-
-__device__ std::uint64_t contents(const Rows& rows, const Place& place, Holding holding) {
-  const int all_rows = rows.ranks * Rows::height;
-  const int row = (rows.rank * Rows::height + place.y + all_rows) % all_rows;
-  const int cell = row * rows.width + (place.x + rows.width) % rows.width;
-  const std::uint64_t value = scramble(scramble(rows.seed + rows.tally->step) + cell);
-  if (!place.owned) return holding == Holding::owned ? ~value : value;
-  if (holding == Holding::overwritten) return ~value;
-  if (holding != Holding::summed) return value;
-  const int copies_along_x = place.x == 0 || place.x == rows.width - 1 ? 2 : 1;
-  const int copies_along_y = place.y == 0 || place.y == Rows::height - 1 ? 2 : 1;
-  return value * copies_along_x * copies_along_y;
+/// The last threads have places beyond the last row.
+__device__ CellPlace place_of_thread(const Rows& rows) {
+  const auto index = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
+  return {rows, index % (rows.width + 2) - 1, index / (rows.width + 2) - 1};
 }
+
+__device__ bool exists(const CellPlace& place) { return place.y <= Rows::height; }
 
 __device__ std::uint64_t nanoseconds_now() {
   std::uint64_t now = 0;
@@ -50,16 +29,17 @@ __device__ std::uint64_t nanoseconds_now() {
 __global__ void advance_kernel(Tally* tally) { ++tally->step; }
 
 __global__ void write_kernel(Rows rows, Holding holding, bool ghosts_too) {
-  const Place place(rows);
-  if (place.exists && (place.owned || ghosts_too)) {
-    rows.cells[place.index] = contents(rows, place, holding);
+  const CellPlace place = place_of_thread(rows);
+  if (exists(place) && (place.owned || ghosts_too)) {
+    rows.cells[place.index] = contents(rows, rows.tally->step, place, holding);
   }
 }
 
 __global__ void count_kernel(Rows rows, Holding holding) {
-  const Place place(rows);
+  const CellPlace place = place_of_thread(rows);
   if (place.index == 0) ++rows.tally->checks;
-  if (place.exists && rows.cells[place.index] != contents(rows, place, holding)) {
+  if (exists(place) &&
+      rows.cells[place.index] != contents(rows, rows.tally->step, place, holding)) {
     atomicAdd(&rows.tally->wrong_cells, 1ULL);
   }
 }
@@ -87,18 +67,18 @@ unsigned blocks_for(const Rows& rows) {
 
 }  // namespace
 
-void begin_step(const Rows& rows, Holding holding, Stream stream) {
+void begin_step_on_cuda(const Rows& rows, Holding holding, Stream stream) {
   advance_kernel<<<1, 1, 0, stream>>>(rows.tally);
   write_kernel<<<blocks_for(rows), block_threads, 0, stream>>>(rows, holding, true);
   check_cuda(cudaGetLastError(), "begin_step");
 }
 
-void overwrite_owned(const Rows& rows, Stream stream) {
+void overwrite_owned_on_cuda(const Rows& rows, Stream stream) {
   write_kernel<<<blocks_for(rows), block_threads, 0, stream>>>(rows, Holding::overwritten, false);
   check_cuda(cudaGetLastError(), "overwrite_owned");
 }
 
-void count_wrong_cells(const Rows& rows, Holding holding, Stream stream) {
+void count_wrong_cells_on_cuda(const Rows& rows, Holding holding, Stream stream) {
   count_kernel<<<blocks_for(rows), block_threads, 0, stream>>>(rows, holding);
   check_cuda(cudaGetLastError(), "count_wrong_cells");
 }

@@ -1,10 +1,13 @@
 // A module of its own, so that a driver that refuses conditional nodes fails no other test.
 
-#include "cuda/graph.hpp"
+#include "cuda/loop.hpp"
+
+#include "cuda/check.hpp"
+
+namespace halolink::test {
 
 #if CUDART_VERSION >= 12040
 
-namespace halolink::test {
 namespace {
 
 __global__ void end_turn(cudaGraphConditionalHandle goes_on, unsigned* turns, unsigned count) {
@@ -13,8 +16,8 @@ __global__ void end_turn(cudaGraphConditionalHandle goes_on, unsigned* turns, un
 
 }  // namespace
 
-Graph capture_loop(cudaStream_t stream, unsigned* turns, unsigned count,
-                   const std::function<void()>& work) {
+Graph capture_cuda_loop(cudaStream_t stream, unsigned* turns, unsigned count,
+                        const std::function<void()>& work) {
   cudaGraph_t graph = nullptr;
   check_cuda(cudaGraphCreate(&graph, 0), "cudaGraphCreate");
   Graph owner(graph, &cudaGraphDestroy);
@@ -38,13 +41,25 @@ Graph capture_loop(cudaStream_t stream, unsigned* turns, unsigned count,
   check_cuda(
       cudaStreamBeginCaptureToGraph(stream, body, nullptr, nullptr, 0, cudaStreamCaptureModeGlobal),
       "cudaStreamBeginCaptureToGraph");
-  work();
+  try {
+    work();
+  } catch (...) {
+    cudaStreamEndCapture(stream, &body);
+    throw;
+  }
   end_turn<<<1, 1, 0, stream>>>(goes_on, turns, count);
   check_cuda(cudaGetLastError(), "end_turn");
   check_cuda(cudaStreamEndCapture(stream, &body), "cudaStreamEndCapture");
   return owner;
 }
 
-}  // namespace halolink::test
+#else
+
+Graph capture_cuda_loop(cudaStream_t /*stream*/, unsigned* /*turns*/, unsigned /*count*/,
+                        const std::function<void()>& /*work*/) {
+  throw std::logic_error("while nodes need CUDA 12.4");
+}
 
 #endif
+
+}  // namespace halolink::test

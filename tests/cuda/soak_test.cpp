@@ -1,7 +1,9 @@
 // Long runs from a graph, for the race that shows once in many thousand steps.
 
-#include "cuda/graph.hpp"
-#include "cuda/strip.hpp"
+#include "core/error.hpp"
+#include "cuda/kernels.hpp"
+#include "graphs/graph.hpp"
+#include "graphs/strip.hpp"
 #include "support/routes.hpp"
 #include "support/watchdog.hpp"
 

@@ -4,6 +4,7 @@
 // CUDA. None of it goes through the library.
 
 #include "device/device.hpp"
+#include "support/graphs.hpp"
 #include "support/pattern.hpp"
 
 #include <halolink/stream.hpp>
@@ -60,6 +61,9 @@ class Backend {
                                  Stream stream) = 0;
   virtual bool idle(Stream stream) = 0;
   virtual void synchronize(Stream stream) = 0;
+
+  /// Needs a device.
+  virtual Graphs& graphs() = 0;
 };
 
 std::unique_ptr<Backend> make_host_backend();

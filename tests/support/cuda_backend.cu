@@ -137,10 +137,13 @@ class CudaBackend final : public Backend {
     check(cudaStreamSynchronize(stream), "cudaStreamSynchronize");
   }
 
+  Graphs& graphs() override { return *graphs_; }
+
  private:
   /// Every mismatch so far. It only grows, which saves clearing it.
   std::shared_ptr<std::byte> total_;
   Count total_seen_ = 0;
+  std::unique_ptr<Graphs> graphs_ = make_cuda_graphs();
 };
 
 }  // namespace

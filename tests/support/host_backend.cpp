@@ -32,6 +32,10 @@ class HostBackend final : public Backend {
   }
   bool idle(Stream /*stream*/) override { return true; }
   void synchronize(Stream /*stream*/) override {}
+
+  Graphs& graphs() override {
+    throw std::logic_error("the host backend has no graphs; tag the test [device]");
+  }
 };
 
 }  // namespace

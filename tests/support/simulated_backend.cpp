@@ -60,6 +60,8 @@ class SimulatedBackend final : public Backend {
   bool idle(Stream stream) override { return streams_.idle(stream); }
   void synchronize(Stream stream) override { streams_.synchronize(stream); }
 
+  Graphs& graphs() override { return *graphs_; }
+
  private:
   std::shared_ptr<std::byte> allocate_pinned(std::size_t bytes) {
     const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
@@ -76,6 +78,7 @@ class SimulatedBackend final : public Backend {
   simulated::Driver& driver_;
   simulated::Memory& memory_;
   simulated::Streams& streams_;
+  std::unique_ptr<Graphs> graphs_ = make_simulated_graphs(streams_);
 };
 
 }  // namespace

@@ -1,19 +1,39 @@
-// Plans in CUDA graphs. A captured exchange takes milliseconds where ranks take turns on a GPU, so
+// Plans in graphs. A captured exchange takes milliseconds where ranks take turns on a GPU, so
 // these replay sparingly, and leave long runs to the soak test.
 
-#include "cuda/graph.hpp"
-#include "cuda/strip.hpp"
+#include "graphs/graph.hpp"
+#include "graphs/strip.hpp"
 #include "p2p/states.hpp"
+#include "support/errors.hpp"
 #include "support/routes.hpp"
+
+#include <halolink/buffer.hpp>
+#include <halolink/pool.hpp>
+
+#include <optional>
 
 namespace halolink::test {
 namespace {
 
-/// Runs `body` on `ipc` and `shared`, with small and with large messages.
-void with_each_strip_grid(const std::function<void(const Grid&, Stream)>& body) {
+std::vector<RouteMix> node_routes() { return {forced(Route::ipc), forced(Route::shared)}; }
+
+/// Those, and on the simulated device the same with stream memory operations for the waits.
+std::vector<RouteMix> capturable_mixes() {
+  std::vector<RouteMix> mixes = node_routes();
+  for (const RouteMix& mix : all_mixes()) {
+    if (!mix.side_by_side) mixes.push_back(mix);
+  }
+  return mixes;
+}
+
+/// Runs `body` on each mix, with small and with large messages. Large ones are slow to simulate, so
+/// the time-sliced mixes do without.
+void with_each_strip_grid(const std::function<void(const Grid&, Stream)>& body,
+                          const std::vector<RouteMix>& mixes = capturable_mixes()) {
   const SharedStream stream = new_stream();
-  with_each({forced(Route::ipc), forced(Route::shared)}, [&](const Communicator& comm) {
+  with_each(mixes, [&](const Communicator& comm, const RouteMix& mix) {
     for (const int width : {narrow, wide}) {
+      if (width == wide && !mix.side_by_side) continue;
       CAPTURE(width);
       body(strip_grid(comm, width), stream.get());
     }
@@ -22,14 +42,14 @@ void with_each_strip_grid(const std::function<void(const Grid&, Stream)>& body) 
 
 }  // namespace
 
-TEST_CASE("The kernels notice an exchange that did not happen", "[cuda]") {
+TEST_CASE("The kernels notice an exchange that did not happen", "[device][graph]") {
   const Strip u(strip_grid(communicator_for(unforced()), narrow), 0);
   begin_step(u.rows(), Holding::owned, nullptr);
   count_wrong_cells(u.rows(), Holding::exchanged, nullptr);
   CHECK(u.tally(nullptr).wrong_cells == 2 * (narrow + 2 + Rows::height));
 }
 
-TEST_CASE("Capturing runs nothing, and each replay is a new exchange", "[cuda]") {
+TEST_CASE("Capturing runs nothing, and each replay is a new exchange", "[device][graph]") {
   with_each_strip_grid([](const Grid& grid, Stream stream) {
     const Strip u(grid, 0);
     Halo halo(grid, {u.layout()});
@@ -40,7 +60,7 @@ TEST_CASE("Capturing runs nothing, and each replay is a new exchange", "[cuda]")
   });
 }
 
-TEST_CASE("start and finish are captured, with a kernel in between", "[cuda]") {
+TEST_CASE("start and finish are captured, with a kernel in between", "[device][graph]") {
   with_each_strip_grid([](const Grid& grid, Stream stream) {
     const Strip u(grid, 0);
     Halo halo(grid, {u.layout()});
@@ -52,7 +72,7 @@ TEST_CASE("start and finish are captured, with a kernel in between", "[cuda]") {
   });
 }
 
-TEST_CASE("finish may be on another stream of the same capture", "[cuda]") {
+TEST_CASE("finish may be on another stream of the same capture", "[device][graph]") {
   const SharedStream other = new_stream();
   with_each_strip_grid([&](const Grid& grid, Stream stream) {
     const Strip u(grid, 0);
@@ -70,7 +90,7 @@ TEST_CASE("finish may be on another stream of the same capture", "[cuda]") {
   });
 }
 
-TEST_CASE("accumulate is captured, even on its first use", "[cuda]") {
+TEST_CASE("accumulate is captured, even on its first use", "[device][graph]") {
   with_each_strip_grid([](const Grid& grid, Stream stream) {
     const Strip u(grid, 0);
     Halo halo(grid, {u.layout()});
@@ -86,7 +106,7 @@ TEST_CASE("accumulate is captured, even on its first use", "[cuda]") {
   });
 }
 
-TEST_CASE("A subset is captured, even on its first use", "[cuda]") {
+TEST_CASE("A subset is captured, even on its first use", "[device][graph]") {
   with_each_strip_grid([](const Grid& grid, Stream stream) {
     const Strip left_out(grid, 0);
     const Strip u(grid, 1);
@@ -103,7 +123,8 @@ TEST_CASE("A subset is captured, even on its first use", "[cuda]") {
   });
 }
 
-TEST_CASE("A graph of three exchanges on swapped arrays mixes with plain calls", "[cuda]") {
+TEST_CASE("A graph of three exchanges on swapped arrays mixes with plain calls",
+          "[device][graph]") {
   with_each_strip_grid([](const Grid& grid, Stream stream) {
     const Strip u(grid, 0);
     const Strip v(grid, 1);
@@ -123,7 +144,7 @@ TEST_CASE("A graph of three exchanges on swapped arrays mixes with plain calls",
   });
 }
 
-TEST_CASE("One rank may replay while another calls plainly", "[cuda][peers]") {
+TEST_CASE("One rank may replay while another calls plainly", "[device][graph][peers]") {
   with_each_strip_grid([](const Grid& grid, Stream stream) {
     const Strip u(grid, 0);
     Halo halo(grid, {u.layout()});
@@ -139,7 +160,7 @@ TEST_CASE("One rank may replay while another calls plainly", "[cuda][peers]") {
   });
 }
 
-TEST_CASE("A graph is updated in place with new arguments and pointers", "[cuda]") {
+TEST_CASE("A graph is updated in place with new arguments and pointers", "[device][graph]") {
   with_each_strip_grid([](const Grid& grid, Stream stream) {
     const Strip u(grid, 0);
     const Strip v(grid, 1);
@@ -160,7 +181,7 @@ TEST_CASE("A graph is updated in place with new arguments and pointers", "[cuda]
   });
 }
 
-TEST_CASE("Two plans run on two streams, in one graph or in one each", "[cuda]") {
+TEST_CASE("Two plans run on two streams, in one graph or in one each", "[device][graph]") {
   const SharedStream other = new_stream();
   with_each_strip_grid([&](const Grid& grid, Stream stream) {
     const Strip u(grid, 0);
@@ -187,27 +208,106 @@ TEST_CASE("Two plans run on two streams, in one graph or in one each", "[cuda]")
   });
 }
 
-#if CUDART_VERSION >= 12040
-TEST_CASE("Where kernels signal, exchanges run in the body of a while node", "[cuda][loop]") {
+TEST_CASE("Two plans on two branches complete in whatever order ranks run the branches",
+          "[simulated][graph][peers]") {
+  simulated::Hardware hardware = simulation().hardware();
+  hardware.branches = simulated::Branches::serial;
+  const simulated::ScopedHardware serial(simulation(), hardware);
+  const SharedStream stream = new_stream();
+  const SharedStream other = new_stream();
+  with_each(capturable_mixes(), [&](const Communicator& comm) {
+    const Grid grid = strip_grid(comm, narrow);
+    const Strip u(grid, 0);
+    const Strip v(grid, 1);
+    Halo for_u(grid, {u.layout()});
+    Halo for_v(grid, {v.layout()});
+    const Replay replay(capture(stream.get(), [&] {
+      follow(other.get(), stream.get());
+      u.step(for_u, stream.get());
+      v.step(for_v, other.get());
+      follow(stream.get(), other.get());
+    }));
+    constexpr int launches = 30;  // Each draws an order of its own on each rank.
+    replay.launch(stream.get(), launches);
+    u.expect_steps(launches, stream.get());
+    v.expect_steps(launches, stream.get());
+  });
+}
+
+TEST_CASE("A graph that outlives its plan keeps working", "[device][graph]") {
+  with_each_strip_grid([](const Grid& grid, Stream stream) {
+    const Strip u(grid, 0);
+    const Strip v(grid, 1);
+    std::optional<Halo> dropped = Halo(grid, {u.layout()});
+    const Replay replay(capture(stream, [&] { u.split_step(*dropped, stream); }));
+    dropped.reset();
+    // Building a plan frees the storage of dropped ones. This one's tables would not suit `u`.
+    const Halo next(grid, {u.layout(), v.layout()});
+    Halo for_v = next.subset({1});
+    for (int step = 0; step < 3; ++step) {
+      replay.launch(stream);
+      v.step(for_v, stream);
+    }
+    u.expect_steps(3, stream);
+    v.expect_steps(3, stream);
+  });
+}
+
+// CUDA releases a graph's user objects some time later, so only the simulated device can say when.
+TEST_CASE("A pooled buffer that is freed in a capture stays taken until the graph is destroyed",
+          "[simulated][graph][pool]") {
+  const SharedStream owner = new_stream();
+  Stream stream = owner.get();
+  const Pool pool(communicator_for(unforced()), kib);
+  const auto take_all = [&] { return Buffer<std::byte>(pool, kib, stream); };
+  const Block result(kib, pattern_for(0));
+
+  Graph graph = capture(stream, [&] {
+    Buffer<std::byte> scratch = take_all();
+    backend().fill(scratch.data(), kib, pattern_for(1), stream);
+    backend().copy(result.data(), scratch.data(), kib, stream);
+  });
+  CHECK(pool.in_use() == kib);
+  CHECK_THAT(error_of(take_all), mentions("1024 are in use"));
+
+  std::optional<Replay> replay(graph);
+  graph.reset();
+  replay->launch(stream);
+  backend().synchronize(stream);
+  CHECK(result.mismatches(pattern_for(1)) == 0);
+  CHECK_THAT(error_of(take_all), mentions("1024 are in use"));
+
+  replay.reset();
+  CHECK_NOTHROW(take_all());
+  CHECK(pool.in_use() == 0);
+}
+
+TEST_CASE("Where kernels signal, exchanges run in the body of a while node",
+          "[device][graph][loop]") {
+  if (!graphs().has_loops()) {
+    if (my_rank() == 0) WARN("Not run, since while nodes need CUDA 12.4.");
+    return;
+  }
   const bool time_slices = detail::fabric_of(communicator_for(forced(Route::ipc)))->time_slices();
   if (sum_over_ranks(time_slices ? 1 : 0) != 0) {
     if (my_rank() == 0) WARN("Not run, since ranks take turns on the GPU. Use one rank, or MPS.");
     return;
   }
-  with_each_strip_grid([](const Grid& grid, Stream stream) {
+  const auto run_loops = [](const Grid& grid, Stream stream) {
     const Strip u(grid, 0);
+    const unsigned count = job().simulation != nullptr && grid.extent(0) == wide ? 3 : 25;
     const Block turns(Bytes(sizeof(unsigned)), MemoryKind::device);
     Halo halo(grid, {u.layout()});
-    const Replay whole(
-        capture_loop(stream, turns.data<unsigned>(), 25, [&] { u.step(halo, stream); }));
-    const Replay halves(
-        capture_loop(stream, turns.data<unsigned>(), 25, [&] { u.split_step(halo, stream); }));
+    const Replay whole(graphs().capture_loop(stream, turns.data<unsigned>(), count,
+                                             [&] { u.step(halo, stream); }));
+    const Replay halves(graphs().capture_loop(stream, turns.data<unsigned>(), count,
+                                              [&] { u.split_step(halo, stream); }));
     whole.launch(stream, 2);
     u.step(halo, stream);
     halves.launch(stream);
-    u.expect_steps(3 * 25 + 1, stream);
-  });
+    u.expect_steps(3 * count + 1, stream);
+  };
+  with_each_strip_grid(run_loops, node_routes());
 }
-#endif
 
 }  // namespace halolink::test

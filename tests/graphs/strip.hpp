@@ -2,7 +2,7 @@
 
 // A field that the GPU writes and checks by itself, so that every step of a graph is checked.
 
-#include "cuda/kernels.hpp"
+#include "graphs/kernels.hpp"
 #include "support/block.hpp"
 #include "support/catch.hpp"
 

@@ -1,8 +1,8 @@
 // What a graph cannot replay is refused with the reason, and harms neither the capture nor the
 // object that refused.
 
-#include "cuda/graph.hpp"
-#include "cuda/strip.hpp"
+#include "graphs/graph.hpp"
+#include "graphs/strip.hpp"
 #include "support/errors.hpp"
 #include "support/field.hpp"
 #include "support/routes.hpp"
@@ -14,9 +14,7 @@ namespace {
 std::string error_in_capture(Stream stream, const std::function<void()>& call) {
   std::string error;
   const Graph graph = capture(stream, [&] { error = error_of(std::cref(call)); });
-  std::size_t nodes = 0;
-  check_cuda(cudaGraphGetNodes(graph.get(), nullptr, &nodes), "cudaGraphGetNodes");
-  CHECK(nodes == 0);
+  CHECK(graphs().node_count(graph) == 0);
   return error;
 }
 
@@ -38,19 +36,20 @@ void check_refusal(const Communicator& comm, const char* reason) {
 
 }  // namespace
 
-TEST_CASE("Capturing an MPI route is an error that names it", "[cuda][peers]") {
+TEST_CASE("Capturing an MPI route is an error that names it", "[device][graph][peers]") {
   with_each(single_routes(), [](const Communicator& comm, const RouteMix& mix) {
     if (!mix.only_enqueues()) check_refusal(comm, mix.name.c_str());
   });
 }
 
-TEST_CASE("Capturing with stream waits off is an error that names the setting", "[cuda][peers]") {
+TEST_CASE("Capturing with stream waits off is an error that names the setting",
+          "[device][graph][peers]") {
   with_each(all_mixes(), [](const Communicator& comm, const RouteMix& mix) {
     if (!mix.stream_waits) check_refusal(comm, "HALOLINK_STREAM_WAITS");
   });
 }
 
-TEST_CASE("Capturing host arrays is an error", "[cuda]") {
+TEST_CASE("Capturing host arrays is an error", "[device][graph]") {
   const SharedStream stream = new_stream();
   Domain domain = small_domain(communicator_for(forced(Route::shared)));
   for (const MemoryKind kind : {MemoryKind::pinned, MemoryKind::pageable}) {
@@ -63,7 +62,7 @@ TEST_CASE("Capturing host arrays is an error", "[cuda]") {
   }
 }
 
-TEST_CASE("Capturing finish without its start is an error", "[cuda]") {
+TEST_CASE("Capturing finish without its start is an error", "[device][graph]") {
   const SharedStream stream = new_stream();
   Domain domain = small_domain(communicator_for(forced(Route::ipc)));
   const Field field = domain.field<double>(1);
@@ -76,7 +75,7 @@ TEST_CASE("Capturing finish without its start is an error", "[cuda]") {
   CHECK(field.errors(0) == 0);
 }
 
-TEST_CASE("Capturing a one-off send or receive is an error", "[cuda]") {
+TEST_CASE("Capturing a one-off send or receive is an error", "[device][graph]") {
   const SharedStream owner = new_stream();
   Stream stream = owner.get();
   const Block out(kib, pattern_for(my_rank()));
