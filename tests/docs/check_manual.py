@@ -156,7 +156,7 @@ def compiler_errors(pages: List[Page], language: str, cuda: str, command: str) -
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("check", choices=("links", "quotations") + COMPILED)
+    parser.add_argument("check", choices=("links", "quotations", *COMPILED))
     parser.add_argument("--compiler", default="", help="its command line, as a CMake list")
     parser.add_argument("--cuda", choices=("no", "yes", "only"), default="yes",
                         help="whether to take blocks that need CUDA, or only pages that have one")
