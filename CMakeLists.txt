@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
 set(parent_version "${CMAKE_PROJECT_VERSION}")
-project(halolink VERSION 0.1.0 LANGUAGES CXX
+project(halolink VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Moves GPU arrays and halos between MPI ranks")
 # project() lends its version to a top-level project that has none.
 if(NOT PROJECT_IS_TOP_LEVEL AND NOT parent_version)

@@ -12,6 +12,8 @@ function(halolink_mpi_test_environment result)
     OMPI_MCA_pml=ob1
     # What remains is self and shared memory, whose names depend on the version and on CUDA.
     OMPI_MCA_btl=^tcp,openib,ofi,uct,usnic,ugni,portals4
+    # A large message then moves only while its sender calls MPI, as on many networks.
+    OMPI_MCA_btl_vader_single_copy_mechanism=none
     OMPI_MCA_osc=^ucx
     OMPI_MCA_coll=^hcoll,ucc)
   set(open_mpi_4

@@ -39,7 +39,7 @@ target_compile_features(halolink PUBLIC cxx_std_17)
 target_link_libraries(halolink
   PUBLIC $<BUILD_INTERFACE:MPI::MPI_CXX> PRIVATE "$<BUILD_INTERFACE:${private_dependencies}>")
 set_target_properties(halolink PROPERTIES
-  LINKER_LANGUAGE CXX VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+  LINKER_LANGUAGE CXX VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib"
   ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 # Keeps the CUDA runtime inside from meeting the application's own.

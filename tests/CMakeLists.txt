@@ -98,7 +98,9 @@ add_suite_run(simulated.np7.uneven 7 simulated "[uneven]")
 add_suite_run(simulated.np3.one-queue 3 simulated ${usual} --one-queue --plain-mpi-init)
 add_suite_run(cuda.np2.one-queue 2 cuda ${usual})
 add_suite_run(cuda.np3.one-queue.plain-mpi-init 3 cuda ${usual} --plain-mpi-init)
-set_property(TEST cuda.np2.one-queue cuda.np3.one-queue.plain-mpi-init
+add_suite_run(cuda.np2.nccl 2 cuda "[nccl]")
+add_suite_run(cuda.np2.nccl.one-queue 2 cuda "[nccl]")
+set_property(TEST cuda.np2.one-queue cuda.np3.one-queue.plain-mpi-init cuda.np2.nccl.one-queue
              APPEND PROPERTY ENVIRONMENT CUDA_DEVICE_MAX_CONNECTIONS=1)
 # Seconds under MPS, but minutes where ranks take turns on the GPU.
 halolink_add_mpi_test(NAME soak RANKS 2 LABELS soak TIMEOUT 1200

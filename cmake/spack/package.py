@@ -13,12 +13,12 @@ class Halolink(CMakePackage, CudaPackage):  # type: ignore[misc]
     """Moves GPU arrays and halos between MPI ranks."""
 
     # `spack dev-build` needs no archive. The target `package_source` makes this one.
-    url = f"file://{os.getcwd()}/halolink-0.1.0.tar.gz"
+    url = f"file://{os.getcwd()}/halolink-0.2.0.tar.gz"
     manual_download = True
 
     license("BSD-3-Clause")
 
-    version("0.1.0")
+    version("0.2.0")
 
     # CudaPackage adds `cuda` and `cuda_arch`.
     variant("fortran", default=False, description="Build the Fortran module")

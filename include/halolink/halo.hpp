@@ -47,7 +47,8 @@ struct HaloPeer {
 /// Its calls are collective: all ranks issue them in the same order, across plans, with one
 /// operation in flight a plan. A call touches the arrays only after the work already queued on its
 /// stream, and a plan orders its own calls across streams. On device arrays, with every peer on
-/// `ipc` or `shared`, calls only enqueue. On host arrays they return when done.
+/// `ipc` or `shared`, calls do not wait for the GPU. Below `MPI_THREAD_MULTIPLE`, all but `start`
+/// do wait for the neighbours' hosts, to keep MPI moving. On host arrays calls return when done.
 class HALOLINK_API Halo {
  public:
   /// Collective. Every rank must describe the same fields, in the same order.
@@ -82,7 +83,7 @@ class HALOLINK_API Halo {
   /// that is a multiple of 2 MiB, or whose ghosts lie in long rows.
   ///
   /// From then on, an `exchange` of such a set on one rank must meet an `exchange` of the same set
-  /// on all. If it does not, the job ends with a message.
+  /// on all. If it does not, the call throws, or the job ends with a message.
   void attach(const Arrays& arrays);
   /// Undoes `attach`. Collective; it waits for the plan's enqueued work. Graphs that captured an
   /// exchange of these arrays must not be launched again.
@@ -104,9 +105,9 @@ class HALOLINK_API Halo {
   /// Whether this rank's calls on device arrays can be captured in a CUDA graph: every peer is on
   /// `ipc` or `shared`, and streams may wait. If not, capturing throws, with the reason. Local.
   ///
-  /// A graph replays any number of times, and mixes with plain calls. The application orders its
-  /// launches with the plan's other calls, as one stream does. The plan's storage lasts as long as
-  /// the graph.
+  /// A graph replays any number of times, and mixes with plain calls. Its launches are ordered
+  /// with the plan's other calls, except for calls in or after a conditional node. The plan's
+  /// storage lasts as long as the graph.
   bool capturable() const;
 
   /// The ranks that this one exchanges with, itself included, in rank order. Local.

@@ -20,7 +20,7 @@ class PoolState;
 /// it is host memory. Copies refer to the same object, and any thread may take buffers from it.
 ///
 /// Memory that peers have mapped may be freed only after they have let go. So it goes back to CUDA
-/// at the first `Communicator` or `Pool` that is built after all ranks have dropped the pool.
+/// a moment after all ranks of the node have dropped the pool.
 class HALOLINK_API Pool {
  public:
   /// Collective; ranks may ask for different sizes. If one cannot have its own, all throw.

@@ -3,9 +3,11 @@
 #include "core/settings.hpp"
 
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 
 namespace halolink {
 
@@ -26,6 +28,10 @@ class Alarm {
 
   /// Call it now and then while the wait lasts.
   void check(const Describe& describe);
+  /// `mark` is any number that changes while data moves. Each change restarts the clock.
+  void note_movement(std::uint64_t mark) {
+    if (std::exchange(mark_, mark) != mark) start_ = Clock::now();
+  }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -36,6 +42,7 @@ class Alarm {
   const char* advice_;
   bool may_call_mpi_;
   bool warned_ = false;
+  std::uint64_t mark_ = 0;
   Clock::time_point start_ = Clock::now();
 };
 

@@ -1,6 +1,7 @@
 #include "core/group.hpp"
 
 #include "core/numbers.hpp"
+#include "core/peer_monitor.hpp"
 #include "core/progress.hpp"
 
 #include <sched.h>
@@ -14,22 +15,44 @@
 namespace halolink {
 namespace {
 
-constexpr int delivery_tag = 1;
+/// A rank may give up a roll call just as the last one completes it for the others.
+void require_live_set_up(MPI_Comm comm) {
+  for (const std::shared_ptr<PeerMonitor>& monitor : PeerMonitor::all()) {
+    const std::optional<std::string> cause = monitor->abandoned_set_up();
+    if (!cause || monitor->channel().comm().get() != comm) continue;
+    // MPI cannot cancel a collective, so its buffers cannot be given back to a caller.
+    end_job(concat("a set-up call is waiting for ", *cause, " Ending the job."), true);
+  }
+}
 
-void await(mpi::Request& request, const Settings& settings) {
+template <class Examine>
+void await(mpi::Request& request, const Settings& settings, Examine examine) {
   Progress::instance().wait_until(
       settings, [&] { return request.test(); },
       [] {
         return "a collective set-up call is waiting for the other ranks. Every rank must build "
                "the same objects in the same order";
+      },
+      [&] {
+        examine();
+        return 0;
       });
+}
+
+void await(mpi::Request& request, const Group& group) {
+  await(request, group.settings(), [&] { require_live_set_up(group.comm()); });
 }
 
 /// Lets a blocking MPI collective follow without starving pending requests.
 void meet(MPI_Comm comm, const Settings& settings) {
   mpi::Request request;
   mpi::check(MPI_Ibarrier(comm, request.handle()), "MPI_Ibarrier");
-  await(request, settings);
+  await(request, settings, [&] {
+    const std::optional<std::string> member = PeerMonitor::find_finalized_member(comm);
+    if (!member) return;
+    *request.handle() = MPI_REQUEST_NULL;  // MPI forbids freeing a collective's request.
+    fail("a set-up call is waiting for ", *member, ". All ranks must make the same calls.");
+  });
 }
 
 /// Calls `action(offset, bytes)` for pieces small enough for MPI's `int` counts.
@@ -68,9 +91,9 @@ void require_usable(MPI_Comm comm, const char* caller) {
 }  // namespace
 
 Group::Group(mpi::Comm comm, Settings settings)
-    : comm_(std::move(comm)), settings_(std::move(settings)) {
-  mpi::check(MPI_Comm_rank(comm_.get(), &rank_), "MPI_Comm_rank");
-  mpi::check(MPI_Comm_size(comm_.get(), &size_), "MPI_Comm_size");
+    : comm_(std::make_shared<mpi::Comm>(std::move(comm))), settings_(std::move(settings)) {
+  mpi::check(MPI_Comm_rank(comm_->get(), &rank_), "MPI_Comm_rank");
+  mpi::check(MPI_Comm_size(comm_->get(), &size_), "MPI_Comm_size");
 }
 
 Group Group::join(MPI_Comm comm, const Options& options, const char* caller) {
@@ -92,12 +115,12 @@ Group Group::join(MPI_Comm comm, const Options& options, const char* caller) {
 
 Group Group::node() const {
   meet(comm(), settings_);
-  const Group real(comm_.split_by_node(), settings_);
+  const Group real(comm_->split_by_node(), settings_);
   if (outnumber_their_cores(real)) Progress::instance().expect_crowding();
   // The node's first rank decides, in case the ranks' settings differ.
   const std::int64_t parts = real.gather(settings_.pretend_nodes).front();
   meet(real.comm(), settings_);
-  return {real.comm_.split(static_cast<int>(real.rank() * parts / real.size())), settings_};
+  return {real.comm_->split(static_cast<int>(real.rank() * parts / real.size())), settings_};
 }
 
 void Group::together(const std::function<void()>& step) const {
@@ -123,7 +146,7 @@ int Group::first_rank_with(bool flag) const {
   mpi::Request request;
   mpi::check(MPI_Iallreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, comm(), request.handle()),
              "MPI_Iallreduce");
-  await(request, settings_);
+  await(request, *this);
   return first;
 }
 
@@ -132,7 +155,7 @@ void Group::gather_bytes(const void* mine, void* all, std::size_t bytes) const {
   mpi::Request request;
   mpi::check(MPI_Iallgather(mine, count, MPI_BYTE, all, count, MPI_BYTE, comm(), request.handle()),
              "MPI_Iallgather");
-  await(request, settings_);
+  await(request, *this);
 }
 
 void Group::broadcast_bytes(void* data, std::size_t bytes, int root) const {
@@ -141,7 +164,7 @@ void Group::broadcast_bytes(void* data, std::size_t bytes, int root) const {
     mpi::check(MPI_Ibcast(static_cast<std::byte*>(data) + offset, count, MPI_BYTE, root, comm(),
                           request.handle()),
                "MPI_Ibcast");
-    await(request, settings_);
+    await(request, *this);
   });
 }
 
@@ -154,7 +177,7 @@ void Group::deliver_bytes(const std::vector<Parcel>& outgoing,
   mpi::check(MPI_Ialltoall(bytes_out.data(), 1, MPI_UINT64_T, bytes_in.data(), 1, MPI_UINT64_T,
                            comm(), sizes.handle()),
              "MPI_Ialltoall");
-  await(sizes, settings_);
+  await(sizes, *this);
 
   // Nothing is sent before every rank has its room.
   std::vector<void*> rooms(size_);
@@ -179,7 +202,7 @@ void Group::deliver_bytes(const std::vector<Parcel>& outgoing,
                  "MPI_Isend");
     });
   }
-  for (mpi::Request& request : requests) await(request, settings_);
+  for (mpi::Request& request : requests) await(request, *this);
 }
 
 }  // namespace halolink

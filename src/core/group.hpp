@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -25,9 +26,10 @@ class Group {
 
   int rank() const { return rank_; }
   int size() const { return size_; }
-  MPI_Comm comm() const { return comm_.get(); }
+  MPI_Comm comm() const { return comm_->get(); }
+  const std::shared_ptr<const mpi::Comm>& shared_comm() const { return comm_; }
   /// See `mpi::Comm::never_free`.
-  void expect_stray_messages() const { comm_.never_free(); }
+  void expect_stray_messages() const { comm_->never_free(); }
   const Settings& settings() const { return settings_; }
 
   /// Runs `step`, which must be local. If it throws on any rank, this throws on all.
@@ -78,9 +80,10 @@ class Group {
     return incoming;
   }
 
-  /// The tags below this are taken: 0 by send and receive, 1 by `deliver`.
-  static constexpr int first_free_tag = 2;
   static constexpr int notice_tag = 0;
+  static constexpr int delivery_tag = 1;
+  static constexpr int control_tag = 2;
+  static constexpr int first_free_tag = 3;
 
  private:
   struct Parcel {
@@ -97,7 +100,7 @@ class Group {
   void deliver_bytes(const std::vector<Parcel>& outgoing,
                      const std::function<void*(int, std::size_t)>& room_for) const;
 
-  mpi::Comm comm_;
+  std::shared_ptr<const mpi::Comm> comm_;
   Settings settings_;
   int rank_ = 0;
   int size_ = 0;

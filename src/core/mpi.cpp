@@ -3,6 +3,7 @@
 #include "core/error.hpp"
 
 #include <array>
+#include <memory>
 
 namespace halolink::mpi {
 
@@ -34,6 +35,28 @@ bool is_thread_multiple() {
   int level = MPI_THREAD_SINGLE;
   check(MPI_Query_thread(&level), "MPI_Query_thread");
   return level == MPI_THREAD_MULTIPLE;
+}
+
+bool may_call() noexcept {
+  int level = MPI_THREAD_SINGLE;
+  int is_main = 0;
+  return running() && MPI_Query_thread(&level) == MPI_SUCCESS &&
+         (level >= MPI_THREAD_SERIALIZED ||
+          (MPI_Is_thread_main(&is_main) == MPI_SUCCESS && is_main != 0));
+}
+
+std::optional<int> translate_rank(int rank, MPI_Comm from, MPI_Comm to) {
+  using OwnedGroup = std::unique_ptr<MPI_Group, int (*)(MPI_Group*)>;
+  MPI_Group source = MPI_GROUP_NULL;
+  MPI_Group target = MPI_GROUP_NULL;
+  check(MPI_Comm_group(from, &source), "MPI_Comm_group");
+  const OwnedGroup owned_source(&source, MPI_Group_free);
+  check(MPI_Comm_group(to, &target), "MPI_Comm_group");
+  const OwnedGroup owned_target(&target, MPI_Group_free);
+  int translated = MPI_UNDEFINED;
+  check(MPI_Group_translate_ranks(source, 1, &rank, target, &translated),
+        "MPI_Group_translate_ranks");
+  return translated == MPI_UNDEFINED ? std::nullopt : std::optional(translated);
 }
 
 Comm Comm::duplicate(MPI_Comm comm) {
@@ -86,6 +109,39 @@ std::optional<int> Request::test_receive() {
   int bytes = 0;
   check(MPI_Get_count(&status, MPI_BYTE, &bytes), "MPI_Get_count");
   return bytes;
+}
+
+std::optional<bool> Request::test_abandoned() noexcept {
+  int done = 0;
+  int cancelled = 0;
+  MPI_Status status;
+  if (MPI_Test(&request_, &done, &status) != MPI_SUCCESS) return true;
+  if (done == 0) return std::nullopt;
+  return MPI_Test_cancelled(&status, &cancelled) != MPI_SUCCESS || cancelled == 0;
+}
+
+std::optional<Arrival> Arrival::probe(int source, int tag, MPI_Comm comm) {
+  Arrival arrival;
+  int found = 0;
+  MPI_Status status;
+  check(MPI_Improbe(source, tag, comm, &found, &arrival.message_, &status), "MPI_Improbe");
+  if (found == 0) return std::nullopt;
+  check(MPI_Get_count(&status, MPI_BYTE, &arrival.bytes_), "MPI_Get_count");
+  arrival.source_ = status.MPI_SOURCE;
+  return arrival;
+}
+
+std::vector<std::byte> Arrival::receive() {
+  std::vector<std::byte> bytes(bytes_);
+  check(MPI_Mrecv(bytes.data(), bytes_, MPI_BYTE, &message_, MPI_STATUS_IGNORE), "MPI_Mrecv");
+  return bytes;
+}
+
+Request Arrival::start_receiving(std::vector<std::byte>& bytes) {
+  bytes.resize(bytes_);
+  Request request;
+  check(MPI_Imrecv(bytes.data(), bytes_, MPI_BYTE, &message_, request.handle()), "MPI_Imrecv");
+  return request;
 }
 
 }  // namespace halolink::mpi

@@ -4,8 +4,10 @@
 
 #include <mpi.h>
 
+#include <cstddef>
 #include <optional>
 #include <utility>
+#include <vector>
 
 namespace halolink::mpi {
 
@@ -20,6 +22,13 @@ void require_running(const char* caller);
 
 /// Whether any thread may call MPI at any time.
 bool is_thread_multiple();
+
+/// Whether MPI is running, and its thread level lets this thread call it. Calls that the library
+/// makes unasked depend on this.
+bool may_call() noexcept;
+
+/// The number in `to` of the process that is `rank` in `from`, if it is a member.
+std::optional<int> translate_rank(int rank, MPI_Comm from, MPI_Comm to);
 
 /// A communicator of the library's own, which returns errors in place of aborting.
 class Comm {
@@ -43,6 +52,7 @@ class Comm {
   /// For when messages are left that nobody will receive. MPI would reuse a freed communicator's
   /// context, and deliver them to the next one.
   void never_free() const { frees_ = false; }
+  bool will_be_freed() const { return frees_; }
 
  private:
   Comm() = default;
@@ -73,9 +83,29 @@ class Request {
   std::optional<int> test_receive();
   /// Calls off a receive, unless it has been matched.
   void cancel() noexcept;
+  /// `test` for a request whose outcome no longer matters. Once it is complete: whether a message
+  /// was sent or taken, which a receive that failed has done and one that was called off has not.
+  std::optional<bool> test_abandoned() noexcept;
 
  private:
   MPI_Request request_ = MPI_REQUEST_NULL;
+};
+
+/// A message that has been matched by a probe, and that must now be received.
+class Arrival {
+ public:
+  static std::optional<Arrival> probe(int source, int tag, MPI_Comm comm);
+
+  int source() const { return source_; }
+  /// Blocks, so it is for small messages.
+  std::vector<std::byte> receive();
+  /// Resizes `bytes`, which must outlive the request.
+  Request start_receiving(std::vector<std::byte>& bytes);
+
+ private:
+  MPI_Message message_ = MPI_MESSAGE_NULL;
+  int source_ = 0;
+  int bytes_ = 0;
 };
 
 }  // namespace halolink::mpi

@@ -1,17 +1,23 @@
 #include "core/progress.hpp"
 
 #include "core/mpi.hpp"
+#include "core/peer_monitor.hpp"
+#include "core/stream_waits.hpp"
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 namespace halolink {
 namespace {
 
 // The helper sleeps between polls, because `mpirun` may have bound it to its rank's only core.
 constexpr std::chrono::microseconds helper_nap{500};
-// Each time it wakes it interrupts that rank, so it sleeps longer while the rank polls by itself.
+// Each time it wakes it interrupts that rank, so it sleeps longer while the rank polls by itself,
+// and while the waits on its streams keep ending.
 constexpr std::chrono::microseconds helper_rest{4000};
+// Parked, it still answers the peers of a dropped communicator this often.
+constexpr std::chrono::milliseconds closing_interval{100};
 // It naps this often with nothing to do before it parks. Waking it costs a system call.
 constexpr int naps_before_parking = 200;
 // A wait that stood back for ever would hang if its own caller held the lock.
@@ -25,43 +31,64 @@ Progress& Progress::instance() {
   return *engine;
 }
 
-void Progress::start() {
+void Progress::start(void (*on_finalize)()) {
   const Lock guard = lock();
-  if (started_) return;
+  if (on_finalize_ != nullptr) return;
   // `MPI_Finalize` first deletes the attributes of `MPI_COMM_SELF`, while MPI still works.
-  const auto on_finalize = [](MPI_Comm, int, void*, void*) {
-    instance().stop();
+  const auto on_delete = [](MPI_Comm, int, void*, void*) {
+    instance().finalize();
     return int{MPI_SUCCESS};
   };
   int key = MPI_KEYVAL_INVALID;
-  mpi::check(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, nullptr),
+  mpi::check(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &key, nullptr),
              "MPI_Comm_create_keyval");
   mpi::check(MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr), "MPI_Comm_set_attr");
   mpi::check(MPI_Comm_free_keyval(&key), "MPI_Comm_free_keyval");
-  started_ = true;
-  if (mpi::is_thread_multiple()) helper_ = std::thread([this] { help(); });
+  on_finalize_ = on_finalize;
+  if (!mpi::is_thread_multiple()) return;
+  helper_ = std::thread([this] { help(); });
+  has_helper_ = true;
 }
 
-void Progress::stop() {
+void Progress::finalize() {
   {
     const Lock guard = lock();
-    stopped_ = true;
-    tasks_.clear();
-    busy_ = false;
+    is_finalizing_ = true;
+    has_helper_ = false;
   }
   wake_.notify_one();
   if (helper_.joinable()) helper_.join();
+  try {
+    on_finalize_();
+  } catch (const std::exception& error) {
+    Log().warn("the communicators could not be closed: ", cause_of(error));
+  }
 }
 
 void Progress::add(Task& task) {
   const Lock guard = lock();
-  if (stopped_ || std::find(tasks_.begin(), tasks_.end(), &task) != tasks_.end()) return;
+  if (std::find(tasks_.begin(), tasks_.end(), &task) != tasks_.end()) return;
   tasks_.push_back(&task);
   busy_ = true;
-  if (parked_) {
-    parked_ = false;
-    wake_.notify_one();
-  }
+  wake_helper();
+}
+
+void Progress::wake_helper() {
+  if (std::exchange(parked_, false)) wake_.notify_one();
+}
+
+void Progress::assist_gpu_wait() {
+  // The caller must never block. If the lock is taken it comes again.
+  const Lock guard(mutex_, std::try_to_lock);
+  if (!guard) return;
+  assists_until_ = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+  wake_helper();
+}
+
+void Progress::keep_mpi_moving() {
+  if (!mpi::may_call()) return;
+  PeerMonitor::poll_next();
+  StreamWaits::instance().examine();
 }
 
 void Progress::remove(Task& task) {
@@ -74,6 +101,7 @@ void Progress::poll() {
   if (!busy_.load(std::memory_order_relaxed)) return;
   const Lock guard = lock();
   polls_.store(polls_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  if (is_finalizing() && !mpi::running()) tasks_.clear();
   const auto finished = [](Task* task) { return !task->advance(); };
   tasks_.erase(std::remove_if(tasks_.begin(), tasks_.end(), finished), tasks_.end());
   if (tasks_.empty()) busy_ = false;
@@ -95,26 +123,56 @@ void Progress::give_way() {
   while (!all_served() && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
 }
 
+/// Returns whether a GPU has been in one wait since the last call.
+bool Progress::serve_gpu_waits() noexcept {
+  try {
+    if (!StreamWaits::instance().examine() && std::chrono::steady_clock::now() >= assists_until_) {
+      return false;
+    }
+    // Each call of MPI may move only one fragment of a message.
+    for (int calls = 0; calls < polls_between_yields / 4; ++calls) PeerMonitor::poll_next();
+  } catch (const std::exception&) {
+    return false;  // MPI has failed, which the next call will report.
+  }
+  return true;
+}
+
+void Progress::park(Lock& guard) {
+  const auto is_woken = [this] { return !parked_ || is_finalizing(); };
+  try {
+    while (PeerMonitor::any_is_closing() && !wake_.wait_for(guard, closing_interval, is_woken)) {
+      for (std::size_t left = PeerMonitor::all().size(); left > 0; --left) PeerMonitor::poll_next();
+    }
+  } catch (const std::exception& error) {
+    Log().warn("a dropped Communicator could not be closed: ", cause_of(error));
+  }
+  wake_.wait(guard, is_woken);
+}
+
 void Progress::help() {
-  bool others_poll = false;
+  bool rests = false;
   for (int idle_naps = 0;;) {
     const std::uint64_t polls_before = polls_;
-    std::this_thread::sleep_for(others_poll ? helper_rest : helper_nap);
-    others_poll = polls_ != polls_before;
-    if (others_poll) {
+    std::this_thread::sleep_for(rests ? helper_rest : helper_nap);
+    rests = polls_ != polls_before;
+    if (rests) {
       idle_naps = 0;
       continue;
     }
     Lock guard(mutex_, std::try_to_lock);
     if (!guard) continue;
-    if (stopped_) return;
-    if (busy_) {
+    if (is_finalizing()) return;
+    const bool gpu_is_held_up = serve_gpu_waits();
+    if (busy_ || gpu_is_held_up) {
       idle_naps = 0;
       poll();
+    } else if (StreamWaits::instance().has_been_in_use()) {
+      idle_naps = 0;
+      rests = true;
     } else if (++idle_naps == naps_before_parking) {
       idle_naps = 0;
       parked_ = true;
-      wake_.wait(guard, [this] { return !parked_ || stopped_; });
+      park(guard);
     }
   }
 }

@@ -3,6 +3,7 @@
 #include "core/alarm.hpp"
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
@@ -37,9 +38,19 @@ class Progress {
 
   static Progress& instance();
 
-  /// Starts the helper thread, where MPI's thread level allows one. MPI must be running. The
-  /// engine stops when `MPI_Finalize` begins.
-  void start();
+  /// Starts the helper thread, where MPI's thread level allows one. MPI must be running. When
+  /// `MPI_Finalize` begins the helper stops and `on_finalize` runs. Calls still work after that,
+  /// for as long as MPI does.
+  void start(void (*on_finalize)());
+
+  /// Whether a thread keeps MPI moving while the application's threads are elsewhere.
+  bool has_helper() const { return has_helper_.load(std::memory_order_relaxed); }
+  bool is_finalizing() const { return is_finalizing_.load(std::memory_order_relaxed); }
+  /// Makes the helper look at the `StreamWaits`. Needs the lock.
+  void wake_helper();
+  /// Makes the helper keep MPI moving for a second, for a wait on the GPU that only a watchdog
+  /// sees.
+  void assist_gpu_wait();
 
   [[nodiscard]] Lock lock() {
     Lock guard(mutex_, std::try_to_lock);
@@ -54,9 +65,20 @@ class Progress {
   /// Advances every task once. It costs one atomic load if there is none.
   void poll();
 
+  /// What a wait that lasts does besides polling. It lets MPI advance the application's own
+  /// requests, on which a peer may be blocked, and it reads control messages. Needs the lock.
+  static void keep_mpi_moving();
+
   /// Polls until `done()`, which runs under the lock, as does `describe()`.
   template <class Done, class Description>
   void wait_until(const Settings& settings, Done done, Description describe) {
+    wait_until(settings, done, describe, [] { return 0; });
+  }
+
+  /// The same, with `examine()` called now and then. That may throw to end a hopeless wait, and
+  /// returns a mark for `Alarm::note_movement`.
+  template <class Done, class Description, class Examine>
+  void wait_until(const Settings& settings, Done done, Description describe, Examine examine) {
     std::optional<Alarm> alarm;
     for (;;) {
       {
@@ -66,7 +88,9 @@ class Progress {
           if (done()) return;
         }
         if (!alarm) alarm.emplace(settings);
+        alarm->note_movement(examine());
         alarm->check(std::ref(describe));
+        keep_mpi_moving();
       }
       give_way();
     }
@@ -85,8 +109,10 @@ class Progress {
   static constexpr int polls_between_yields = 64;
 
   Progress() = default;
-  void stop();
+  void finalize();
   void help();
+  void park(Lock& guard);
+  bool serve_gpu_waits() noexcept;
   void queue_for(Lock& guard);
   void give_way();
 
@@ -99,8 +125,10 @@ class Progress {
   std::atomic<std::uint64_t> queued_{0};
   std::atomic<std::uint64_t> served_{0};
   DeviceDuty device_duty_ = std::make_shared<char>();
-  bool started_ = false;
-  bool stopped_ = false;
+  std::atomic<bool> has_helper_{false};
+  std::atomic<bool> is_finalizing_{false};
+  void (*on_finalize_)() = nullptr;
+  std::chrono::steady_clock::time_point assists_until_;
   bool parked_ = false;
   std::condition_variable_any wake_;
   std::thread helper_;

@@ -36,4 +36,11 @@ const PeerRegions& Pattern::with(int rank) const {
                                [&](const PeerRegions& peer) { return peer.rank < rank; });
 }
 
+std::size_t Pattern::heap_bytes() const {
+  std::size_t regions = folds.size();
+  for (const PeerRegions& peer : peers) regions += peer.send.capacity() + peer.receive.capacity();
+  for (const Fold& fold : folds) regions += fold.terms.size();
+  return regions * (sizeof(Region) + Region::most_dimensions * sizeof(Region::Dimension));
+}
+
 }  // namespace halolink

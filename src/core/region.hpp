@@ -87,6 +87,8 @@ struct Pattern {
 
   /// `rank` must be among the peers.
   const PeerRegions& with(int rank) const;
+  /// Roughly what it takes on the heap, without the lists, which are shared.
+  std::size_t heap_bytes() const;
 };
 
 }  // namespace halolink

@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 #include <thread>
+#include <utility>
 
 namespace halolink {
 
@@ -22,7 +23,7 @@ class Watchdog {
   /// Ends the watching when it goes. It must go before the watchdog does.
   using Watch = std::shared_ptr<void>;
 
-  explicit Watchdog(const Settings& settings) : settings_(settings) {}
+  explicit Watchdog(Settings settings) : settings_(std::move(settings)) {}
   ~Watchdog();
   Watchdog(const Watchdog&) = delete;
   Watchdog& operator=(const Watchdog&) = delete;
@@ -40,7 +41,7 @@ class Watchdog {
 
   void run();
 
-  const Settings& settings_;
+  Settings settings_;
   std::mutex mutex_;
   std::condition_variable wake_;
   std::list<Entry> entries_;

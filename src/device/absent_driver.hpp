@@ -17,6 +17,7 @@ class AbsentDriver final : public Driver {
   int count() override { return 0; }
   std::string absence() override { return reason_; }
   PointerInfo inspect(const void* /*pointer*/) override { return {}; }
+  bool is_host_allocation(const void* /*pointer*/) override { return false; }
 
   Identity identify(int /*ordinal*/) override { refuse(); }
   int current() override { refuse(); }

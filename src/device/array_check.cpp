@@ -2,24 +2,71 @@
 
 #include "core/error.hpp"
 
-namespace halolink::device {
+#include <functional>
+#include <map>
+#include <mutex>
 
-std::optional<std::string> fault_of_array(const PointerInfo& array, std::size_t bytes,
-                                          const Device* device) {
-  if (!is_on_device(array.kind)) return std::nullopt;
-  if (device == nullptr) {
+namespace halolink::device {
+namespace {
+
+struct Extents {
+  std::mutex mutex;
+  std::map<const std::byte*, std::size_t, std::greater<>> bytes_at;
+};
+
+Extents& extents() {
+  static auto* const instance = new Extents;  // Never destroyed: static objects may hold buffers.
+  return *instance;
+}
+
+/// Empty if the size of the memory at `data` cannot be known, or if `needed` bytes fit.
+std::optional<std::size_t> too_few_bytes(const std::byte* data, const PointerInfo& array,
+                                         std::size_t needed) {
+  {
+    const std::lock_guard lock(extents().mutex);
+    const auto found = extents().bytes_at.lower_bound(data);
+    if (found != extents().bytes_at.end()) {
+      const std::uintptr_t offset =
+          reinterpret_cast<std::uintptr_t>(data) - reinterpret_cast<std::uintptr_t>(found->first);
+      if (offset < found->second && found->second - offset < needed) return found->second - offset;
+    }
+  }
+  if (!array.bytes_left || *array.bytes_left >= needed) return std::nullopt;
+  if (array.kind == MemoryKind::pinned && !driver().is_host_allocation(data)) return std::nullopt;
+  return array.bytes_left;
+}
+
+}  // namespace
+
+KnownExtent::KnownExtent(const std::byte* data, std::size_t bytes) : data_(data) {
+  const std::lock_guard lock(extents().mutex);
+  extents().bytes_at[data] = bytes;
+}
+
+KnownExtent::~KnownExtent() {
+  const std::lock_guard lock(extents().mutex);
+  extents().bytes_at.erase(data_);
+}
+
+std::optional<std::string> too_short(const void* data, const PointerInfo& array,
+                                     std::size_t bytes) {
+  const auto left = too_few_bytes(static_cast<const std::byte*>(data), array, bytes);
+  if (!left) return std::nullopt;
+  return concat("needs ", bytes, " bytes, but its allocation ends after ", *left,
+                ". Allocate room for all of it, ghosts included. Counts are in elements.");
+}
+
+std::optional<std::string> fault_of_array(const void* data, const PointerInfo& array,
+                                          std::size_t bytes, const Device* device) {
+  if (is_on_device(array.kind) && device == nullptr) {
     return "is in device memory, but the option `memory` is `host`. Pass a host array, or change "
            "the option.";
   }
-  if (array.ordinal && *array.ordinal != device->ordinal()) {
+  if (is_on_device(array.kind) && array.ordinal && *array.ordinal != device->ordinal()) {
     return concat("is on GPU ", *array.ordinal, ", but the communicator is on GPU ",
                   device->ordinal(), ". Select the device before making either.");
   }
-  if (array.bytes_left && *array.bytes_left < bytes) {
-    return concat("needs ", bytes, " bytes, but its allocation ends after ", *array.bytes_left,
-                  ". Allocate more, or describe less.");
-  }
-  return std::nullopt;
+  return too_short(data, array, bytes);
 }
 
 }  // namespace halolink::device

@@ -16,6 +16,7 @@
 #include <vector>
 
 struct CUevent_st;
+struct CUgraphNode_st;
 
 namespace halolink::device {
 
@@ -23,6 +24,15 @@ using Event = CUevent_st*;
 
 /// Tells one stream capture from all others. Empty stands for none.
 using Capture = std::optional<std::uint64_t>;
+
+using GraphNode = CUgraphNode_st*;
+
+/// What the graph of a stream capture is, as far as CUDA lets on.
+enum class GraphKind : std::uint8_t {
+  top_level,
+  body,     ///< Of a conditional node. It may hold no event node.
+  unknown,  ///< Either of them.
+};
 
 /// Names a device allocation to the other processes of a node.
 using IpcHandle = std::array<std::byte, 64>;
@@ -47,7 +57,8 @@ struct PointerInfo {
   MemoryKind kind = MemoryKind::pageable;
   /// The GPU that holds the memory, for the kinds that belong to one.
   std::optional<int> ordinal;
-  /// Bytes from the pointer to the end of its allocation, where that is known.
+  /// Bytes from the pointer to the end of its allocation, where that is known. For pinned memory,
+  /// to the end of the page lock.
   std::optional<std::size_t> bytes_left;
   /// Bytes from the start of its allocation, for the kind `device`.
   std::size_t bytes_before = 0;
@@ -81,7 +92,13 @@ class Device {
   virtual ThreadState enter() = 0;
   virtual void leave(const ThreadState& before) noexcept = 0;
 
+  /// Throws, naming `caller`, if `stream` belongs to another context of this GPU, which a default
+  /// stream does while that context is current. Call it outside any `Scope`.
+  virtual void require_own_stream(const char* caller, Stream stream) = 0;
+
   virtual int ordinal() const = 0;
+  /// Never the same for two contexts of the process.
+  virtual std::uint64_t context_id() const = 0;
   /// Whether processes that share this GPU run side by side (MPS) and not in time slices.
   virtual bool shares_without_slicing() const = 0;
 
@@ -115,6 +132,16 @@ class Device {
   /// of it, has been destroyed and has finished running.
   virtual std::weak_ptr<void> graph_lifetime(Stream stream) = 0;
 
+  /// For a stream in a capture.
+  virtual GraphKind graph_kind(Stream stream) = 0;
+  /// For a stream in the capture of a top-level graph. At each launch, the stream's later work
+  /// waits for what was the event's latest record when the graph was launched.
+  virtual void wait_at_launch(Stream stream, Event event) = 0;
+  /// The reverse: each launch records the event after the stream's work so far. `node` is null, or
+  /// what an earlier call for that event returned in this capture, after work that
+  /// the stream has followed since.
+  virtual GraphNode record_at_launch(Event event, Stream stream, GraphNode node) = 0;
+
   virtual Event create_event() = 0;
   virtual void destroy_event(Event event) noexcept = 0;
   virtual void record(Event event, Stream stream) = 0;
@@ -123,12 +150,13 @@ class Device {
   /// Makes the stream wait for the work before the latest `record`.
   virtual void wait(Stream stream, Event event) = 0;
 
-  /// Enqueues a copy between any two kinds of memory. With pageable memory it may block.
+  /// Enqueues a copy between any two kinds of memory. With pageable memory it may block. An end
+  /// that begins in pinned memory must stay within that page lock; see `for_each_piece`.
   virtual void copy(void* to, const void* from, std::size_t bytes, Stream stream) = 0;
   /// Enqueues what `Kernel` describes. Its field pointers are read before this returns.
   virtual void launch(const Kernel& kernel, Stream stream) = 0;
   /// Makes the stream wait, with no kernel running, until each of the words is non-zero.
-  virtual void wait_for_words(const std::vector<std::uint32_t*>& words, Stream stream) = 0;
+  virtual void wait_for_words(const std::vector<std::uint64_t*>& words, Stream stream) = 0;
 };
 
 /// The GPUs that this process can see. Only `select` and `open` create a context.
@@ -148,10 +176,15 @@ class Driver {
   virtual Identity identify(int ordinal) = 0;
   /// The calling thread's current device.
   virtual int current() = 0;
+  /// Keeps the thread's current context, if that is on this GPU.
   virtual void select(int ordinal) = 0;
   /// Works for any address, with or without a GPU.
   virtual PointerInfo inspect(const void* pointer) = 0;
-  /// Leaves the thread's current device as it is, and loads the library's kernels.
+  /// For pinned memory: whether CUDA allocated it. If it was only registered, an array may go on
+  /// past the page lock. Slow.
+  virtual bool is_host_allocation(const void* pointer) = 0;
+  /// Works in the thread's current context if that is on this GPU, or else in the GPU's primary
+  /// one. Leaves the thread's current device as it is, and loads the library's kernels.
   virtual std::shared_ptr<Device> open(int ordinal) = 0;
 };
 

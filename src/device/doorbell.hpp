@@ -20,30 +20,26 @@
 namespace halolink::device {
 
 struct Doorbell {
-  std::uint32_t* mine;    ///< The peer rings here.
-  std::uint32_t* theirs;  ///< In the peer's memory.
+  std::uint64_t* mine;    ///< The peer rings here.
+  std::uint64_t* theirs;  ///< In the peer's memory.
 };
 
 /// The half of a doorbell's word that belongs to `step`.
-HALOLINK_PORTABLE std::uint16_t* half_for(std::uint32_t* word, std::uint32_t step) {
-  return reinterpret_cast<std::uint16_t*>(word) + (step & 1U);
+HALOLINK_PORTABLE std::uint32_t* half_for(std::uint64_t* word, std::uint32_t step) {
+  return reinterpret_cast<std::uint32_t*>(word) + (step & 1U);
 }
 
 /// Plans count steps from here, so that every one soon passes the counter's wrap.
 constexpr std::uint32_t first_step = 0U - 4U;
 
-/// What a ring stores: a hash of the call, from 1 to 2^15 - 1, by which a peer can tell that it is
-/// in another. A stream memory operation compares the whole word as a signed number.
-constexpr std::uint16_t signature_for(std::uint64_t hash) {
-  return static_cast<std::uint16_t>(1 + hash % 0x7fffU);
-}
-
-/// Publishes every write that happened before this call to the peer.
+/// Publishes every write that happened before this call to the peer. `signature` stands for the
+/// call, so that a peer can tell that it is in another. It lies between 1 and 2^31 - 1, because a
+/// stream memory operation compares the whole word as a signed number.
 HALOLINK_PORTABLE void ring(const Doorbell& doorbell, std::uint32_t step,
-                            std::uint16_t signature = 1) {
+                            std::uint32_t signature = 1) {
 #ifdef __CUDA_ARCH__
-  *static_cast<volatile std::uint16_t*>(half_for(doorbell.mine, step - 1)) = 0;
-  asm volatile("st.release.sys.u16 [%0], %1;" ::"l"(half_for(doorbell.theirs, step)), "h"(signature)
+  *static_cast<volatile std::uint32_t*>(half_for(doorbell.mine, step - 1)) = 0;
+  asm volatile("st.release.sys.u32 [%0], %1;" ::"l"(half_for(doorbell.theirs, step)), "r"(signature)
                : "memory");
 #else
   __atomic_store_n(half_for(doorbell.mine, step - 1), 0, __ATOMIC_RELAXED);
@@ -52,11 +48,11 @@ HALOLINK_PORTABLE void ring(const Doorbell& doorbell, std::uint32_t step,
 }
 
 /// The signature that the peer rang with for `step`, or 0.
-HALOLINK_PORTABLE std::uint16_t heard(const Doorbell& doorbell, std::uint32_t step) {
+HALOLINK_PORTABLE std::uint32_t heard(const Doorbell& doorbell, std::uint32_t step) {
 #ifdef __CUDA_ARCH__
-  std::uint16_t half = 0;
-  asm volatile("ld.acquire.sys.u16 %0, [%1];"
-               : "=h"(half)
+  std::uint32_t half = 0;
+  asm volatile("ld.acquire.sys.u32 %0, [%1];"
+               : "=r"(half)
                : "l"(half_for(doorbell.mine, step))
                : "memory");
   return half;

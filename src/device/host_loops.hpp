@@ -18,6 +18,11 @@ class HostLoops {
 
   void run(std::byte* const* fields, const std::uint32_t* lists, Op op, std::uint32_t step) const;
 
+  /// Roughly what it takes on the heap.
+  std::size_t heap_bytes() const {
+    return moves_.size() * (sizeof(Move) + sizeof(End)) + slabs_.capacity() * sizeof(Slab);
+  }
+
   /// Some rows of one plane of a move.
   struct Slab {
     std::uint32_t move;

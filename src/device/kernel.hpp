@@ -15,17 +15,34 @@ namespace halolink::device {
 constexpr std::size_t max_fields = 256;
 
 /// A plan's counters, in device memory so that a graph's replays count too.
-struct Counters {
+struct alignas(8) Counters {
   std::uint32_t step;            ///< Operations that have rung. Only its parity matters.
+  std::uint32_t is_locked;       ///< See `CallLock`.
   std::uint32_t finished_tiles;  ///< Scratch for finding a kernel's last block; 0 between kernels.
   std::uint32_t lingering;       ///< Scratch for blocks that wait in order to run later tiles.
 };
 
 /// What a plan's kernels tell the host and its peers' watchdogs, in shared host memory.
 struct Heartbeat {
-  std::uint32_t step;  ///< Follows `Counters::step`.
-  std::uint32_t
-      mismatch;  ///< 1 more than the place of a doorbell that rang with another signature.
+  /// The fault of a kernel that finds `Counters::is_locked` set.
+  static constexpr std::uint64_t overlap = ~std::uint64_t{0};
+
+  std::uint32_t step;       ///< Follows `Counters::step`.
+  std::uint32_t signature;  ///< Of the kernel that found the fault.
+  /// 0, or `overlap`, or a doorbell's place times 2^32 plus the other signature that it rang with.
+  std::uint64_t fault;
+};
+
+/// A kernel that has found a fault never completes, so that no later work can use wrong ghosts. The
+/// watchdog ends the job and names the cause. If it has not after this long, the stream fails.
+constexpr std::uint64_t fault_patience_ns = 10'000'000'000;
+
+/// Finds two calls of a plan that run at once, where events cannot keep them apart.
+enum class CallLock : std::uint8_t {
+  ignore,
+  check,    ///< Before all else, it is a fault if the lock is taken.
+  take,     ///< The same, and takes it. Such a kernel does nothing else.
+  release,  ///< Nor does this one.
 };
 
 /// A plan's doorbells. All pointers are addresses for kernels.
@@ -51,8 +68,9 @@ struct Kernel {
   std::size_t field_count = 0;
 
   Handshake handshake;
-  std::uint16_t signature = 1;
-  /// Before all else, reports a peer that rang with another signature for a wait that is over.
+  std::uint32_t signature = 1;
+  CallLock lock = CallLock::ignore;
+  /// Before all else, it is a fault if a peer rang with another signature for a wait that is over.
   bool compare_signatures = false;
   /// Advances the step, stores it to the heartbeat, and calls `ring` on every doorbell.
   bool ring = false;

@@ -1,32 +1,12 @@
 #include "device/resources.hpp"
 
+#include "device/deferred_free_list.hpp"
+
 #include <exception>
-#include <mutex>
 #include <utility>
-#include <vector>
 
 namespace halolink::device {
 namespace {
-
-struct Postponed {
-  std::mutex mutex;
-  std::vector<std::function<void()>> releases;
-};
-
-Postponed& postponed() {
-  static auto* const list = new Postponed;
-  return *list;
-}
-
-void run_postponed_releases() {
-  if (std::uncaught_exceptions() > 0) return;
-  std::vector<std::function<void()>> releases;
-  {
-    const std::lock_guard lock(postponed().mutex);
-    releases.swap(postponed().releases);
-  }
-  for (const auto& release : releases) release();
-}
 
 OwnedMemory own(void* address, std::function<void()> release) {
   return {static_cast<std::byte*>(address),
@@ -40,12 +20,12 @@ void release_when_safe(std::function<void()> release) noexcept {
     release();
     return;
   }
-  const std::lock_guard lock(postponed().mutex);
-  postponed().releases.push_back(std::move(release));
+  DeferredFreeList::instance().add(
+      {nullptr, [release = std::move(release)](void* /*unused*/) { release(); }},
+      [] { return true; });
 }
 
 OwnedMemory allocate(const std::shared_ptr<Device>& device, std::size_t bytes) {
-  run_postponed_releases();
   const Scope scope(device.get());
   void* memory = device->allocate(bytes);
   return own(memory, [device, memory] { device->free(memory); });
@@ -59,7 +39,6 @@ OwnedMemory open_memory(const std::shared_ptr<Device>& device, const IpcHandle& 
 
 OwnedMemory pin(const std::shared_ptr<Device>& device, const std::shared_ptr<std::byte>& pages,
                 std::size_t bytes) {
-  run_postponed_releases();
   const Scope scope(device.get());
   return own(device->pin(pages.get(), bytes), [device, pages] { device->unpin(pages.get()); });
 }

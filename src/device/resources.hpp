@@ -37,8 +37,8 @@ class Scope {
   Device::ThreadState before_;
 };
 
-/// Runs `release` now, or at the next allocation if an exception is unwinding. Releasing memory can
-/// wait for a stream that waits for a peer, and a rank that is failing must not block.
+/// Runs `release` now, or from the `DeferredFreeList` if an exception is unwinding. Releasing
+/// memory can wait for a stream that waits for a peer, and a rank that is failing must not block.
 void release_when_safe(std::function<void()> release) noexcept;
 
 template <class T>

@@ -9,33 +9,55 @@ StreamOrder::StreamOrder(std::shared_ptr<Device> device)
     : device_(std::move(device)), latest_(make_event(device_)) {}
 
 void StreamOrder::follow(Stream stream, Capture capture) {
-  if (!capture) {
-    if (stream_id_ && *stream_id_ != device_->stream_id(stream))
-      device_->wait(stream, latest_.get());
-    return;
-  }
-  // In a graph this adds an edge at most, which costs nothing if the stream is the same.
-  for (const auto& [marked_in, event] : captured_) {
-    if (marked_in == capture) device_->wait(stream, event.get());
+  if (capture) {
+    // In a graph this adds an edge at most, which costs nothing if the stream is the same.
+    if (const InCapture& state = state_in(capture); state.is_marked) {
+      device_->wait(stream, state.latest.get());
+    }
+  } else if (graphs_may_record_ || (stream_id_ && *stream_id_ != device_->stream_id(stream))) {
+    device_->wait(stream, latest_.get());
   }
 }
 
 void StreamOrder::mark(Stream stream, Capture capture) {
-  if (!capture) {
+  if (capture) {
+    InCapture& state = state_in(capture);
+    device_->record(state.latest.get(), stream);
+    state.is_marked = true;
+  } else {
     device_->record(latest_.get(), stream);
     stream_id_ = device_->stream_id(stream);
-    return;
   }
+}
+
+GraphKind StreamOrder::enter_graph(Stream stream, Capture capture) {
+  InCapture& state = state_in(capture);
+  if (state.kind) return *state.kind;
+  const GraphKind kind = device_->graph_kind(stream);
+  if (kind == GraphKind::top_level) {
+    graphs_may_record_ = true;
+    device_->wait_at_launch(stream, latest_.get());
+  }
+  return *(state.kind = kind);
+}
+
+void StreamOrder::leave_graph(Stream stream, Capture capture) {
+  InCapture& state = state_in(capture);
+  if (state.kind != GraphKind::top_level) return;
+  state.end = device_->record_at_launch(latest_.get(), stream, state.end);
+}
+
+StreamOrder::InCapture& StreamOrder::state_in(Capture capture) {
   constexpr std::size_t captures_remembered = 16;
-  const auto known = std::find_if(captured_.begin(), captured_.end(),
-                                  [&](const auto& entry) { return entry.first == capture; });
-  if (known != captured_.end()) {
-    captured_.splice(captured_.begin(), captured_, known);
+  const auto known = std::find_if(captures_.begin(), captures_.end(),
+                                  [&](const InCapture& state) { return state.capture == capture; });
+  if (known != captures_.end()) {
+    captures_.splice(captures_.begin(), captures_, known);
   } else {
-    captured_.emplace_front(capture, make_event(device_));
-    if (captured_.size() > captures_remembered) captured_.pop_back();
+    captures_.push_front({capture, make_event(device_)});
+    if (captures_.size() > captures_remembered) captures_.pop_back();
   }
-  device_->record(captured_.front().second.get(), stream);
+  return captures_.front();
 }
 
 }  // namespace halolink::device

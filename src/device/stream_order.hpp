@@ -6,12 +6,13 @@
 #include <list>
 #include <memory>
 #include <optional>
-#include <utility>
 
 namespace halolink::device {
 
-/// Keeps some work in one order, whatever streams it is queued on. Work in a capture is ordered
-/// only with the rest of that capture, since a graph runs whenever it is launched. Needs a `Scope`.
+/// Keeps some work in one order, whatever streams it is queued on. Needs a `Scope`.
+///
+/// Work in a capture is ordered with the rest of that capture. `enter_graph` and `leave_graph` also
+/// order each launch of the graph with all other work, as if it were queued when it is launched.
 class StreamOrder {
  public:
   explicit StreamOrder(std::shared_ptr<Device> device);
@@ -21,15 +22,31 @@ class StreamOrder {
   /// Says that the work so far ends at this point of `stream`.
   void mark(Stream stream, Capture capture);
 
-  /// The latest mark outside a capture.
+  /// Comes before `follow`. Only a top-level graph can be ordered.
+  GraphKind enter_graph(Stream stream, Capture capture);
+  /// Comes after the last `mark` of a piece of work.
+  void leave_graph(Stream stream, Capture capture);
+
+  /// The latest mark outside a capture, or the end of the work in the latest launch.
   Event latest() const { return latest_.get(); }
 
  private:
+  struct InCapture {
+    Capture capture;
+    OwnedEvent latest;
+    bool is_marked = false;
+    std::optional<GraphKind> kind = std::nullopt;
+    GraphNode end = nullptr;
+  };
+
+  InCapture& state_in(Capture capture);
+
   std::shared_ptr<Device> device_;
   OwnedEvent latest_;
   std::optional<std::uint64_t> stream_id_;
-  /// The latest mark in each of the last few captures, which may be open at once, newest first.
-  std::list<std::pair<Capture, OwnedEvent>> captured_;
+  bool graphs_may_record_ = false;
+  /// Of the last few captures, which may be open at once, newest first.
+  std::list<InCapture> captures_;
 };
 
 }  // namespace halolink::device

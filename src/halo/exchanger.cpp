@@ -1,30 +1,27 @@
 #include "halo/exchanger.hpp"
 
-#include "core/agreement.hpp"
 #include "core/numbers.hpp"
 #include "device/array_check.hpp"
 #include "device/trace.hpp"
+#include "plan/signature.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <new>
 #include <utility>
 
 namespace halolink::halo {
 namespace {
 
-bool same_depth(const Widths& a, const Widths& b) { return a.low == b.low && a.high == b.high; }
+using plan::name_of;
 
-Widths no_deeper(Widths depth, const std::optional<Widths>& limit) {
-  for (int axis = 0; limit && axis < max_axes; ++axis) {
-    depth.low[axis] = std::min(depth.low[axis], limit->low[axis]);
-    depth.high[axis] = std::min(depth.high[axis], limit->high[axis]);
+/// Runs `step`, which allocates and is local.
+template <class Step>
+auto within_memory(const char* caller, Step step) {
+  try {
+    return step();
+  } catch (const std::bad_alloc&) {
+    fail(caller, ": out of host memory. The plan still works.");
   }
-  return depth;
-}
-
-const char* name_of(Op op) {
-  if (op == Op::sum) return "sum";
-  return op == Op::min ? "min" : "max";
 }
 
 void require_foldable(const Subset& part, Op op) {
@@ -36,12 +33,13 @@ void require_foldable(const Subset& part, Op op) {
     if (!can_fold(field.element, op)) {
       fail("accumulate: field ", index, " holds ", spell(field.element), ", which has no ",
            name_of(op),
-           ". Describe it as components of a number type, or leave it out with subset.");
+           ". If it is a struct of like numbers, describe those as components. If it is not meant ",
+           "to be folded, leave it out with subset.");
     }
     if (field.rules.sums()) {
       fail("accumulate: field ", index,
            " sums its shared planes, so its ghosts have no one owner. ",
-           "Leave it out with subset.");
+           "Its exchange does that sum, so exchange it, and accumulate a subset without it.");
     }
   }
 }
@@ -53,54 +51,18 @@ Exchanger::Exchanger(std::shared_ptr<const Domain> domain, std::vector<Field> fi
     : domain_(std::move(domain)),
       memory_(memory),
       on_device_(device() != nullptr && memory != Memory::host) {
-  Subset& all = subsets_.emplace_back();
-  all.chosen.resize(fields.size());
-  std::iota(all.chosen.begin(), all.chosen.end(), 0);
-  all.fields = std::move(fields);
-  call_.on_device.reserve(all.fields.size());
-  call_.on_host.reserve(all.fields.size());
+  call_.on_device.reserve(fields.size());
+  call_.on_host.reserve(fields.size());
 
   Pattern pattern;
-  fabric().all().together([&] { pattern = domain_->pattern(all.fields); });
+  fabric().all().together([&] { pattern = domain_->pattern(fields); });
   plan_ = plan::Plan::make(domain_->fabric(), pattern, on_device_, tactics);
-  fabric().all().together([&] { all.exchange = &plan_->compile(pattern); });
+  fabric().all().together([&] { subsets_.emplace(*domain_, *plan_, std::move(fields), pattern); });
 }
 
-Subset& Exchanger::subset(const Subset& parent, const Integers& fields,
-                          const std::optional<Widths>& depth) {
-  const std::vector<std::int64_t>& places = fields.values();
-  if (places.empty()) fail("subset: no field was given. Give at least one, or skip the call.");
-  for (auto place = places.begin(); place != places.end(); ++place) {
-    if (*place < 0 || *place >= static_cast<std::int64_t>(parent.fields.size())) {
-      fail("subset: there is no field ", *place, ". Use 0 to ", parent.fields.size() - 1, ".");
-    }
-    if (std::find(places.begin(), place, *place) != place) {
-      fail("subset: field ", *place, " is given twice. Give each once.");
-    }
-  }
-  for (Subset& known : subsets_) {
-    bool same = known.chosen.size() == places.size();
-    for (std::size_t i = 0; same && i < places.size(); ++i) {
-      same = known.chosen[i] == parent.chosen[places[i]] &&
-             same_depth(known.fields[i].rules.depth,
-                        no_deeper(parent.fields[places[i]].rules.depth, depth));
-    }
-    if (same) return known;
-  }
-
-  mpi::require_running("subset");
-  Subset part;
-  for (const std::int64_t place : places) {
-    part.chosen.push_back(parent.chosen[place]);
-    Field& field = part.fields.emplace_back(parent.fields[place]);
-    field.rules.depth = no_deeper(field.rules.depth, depth);
-    part.hash = scramble(part.hash + part.chosen.back() + 1);
-    for (const Point& side : {field.rules.depth.low, field.rules.depth.high}) {
-      for (const std::int64_t width : side) part.hash = scramble(part.hash + width);
-    }
-  }
-  part.exchange = &plan_->compile(domain_->part_of(whole().exchange->pattern, part.fields));
-  return subsets_.emplace_back(std::move(part));
+std::shared_ptr<Subset> Exchanger::subset(const Subset& parent, const Integers& fields,
+                                          const std::optional<Widths>& depth) {
+  return within_memory("subset", [&] { return subsets_->find(parent, fields, depth); });
 }
 
 void Exchanger::exchange(Subset& part, const Arrays& arrays, Stream stream) {
@@ -108,9 +70,10 @@ void Exchanger::exchange(Subset& part, const Arrays& arrays, Stream stream) {
   run({"exchange", part, std::nullopt, true}, arrays, stream);
 }
 
-void Exchanger::start(Subset& part, const Arrays& arrays, Stream stream) {
+void Exchanger::start(const std::shared_ptr<Subset>& part, const Arrays& arrays, Stream stream) {
   const device::Trace trace("halolink: start");
-  run({"start", part, std::nullopt, false}, arrays, stream);
+  run({"start", *part, std::nullopt, false}, arrays, stream);
+  started_ = part;
 }
 
 void Exchanger::accumulate(Subset& part, const Arrays& arrays, Op op, Stream stream) {
@@ -118,51 +81,59 @@ void Exchanger::accumulate(Subset& part, const Arrays& arrays, Op op, Stream str
   mpi::require_running("accumulate");
   require_foldable(part, op);
   if (part.accumulation == nullptr) {
-    part.accumulation = &plan_->compile(domain_->reverse(part.exchange->pattern, part.fields));
+    part.accumulation = within_memory("accumulate", [&] {
+      return &plan_->compile(domain_->reverse(part.exchange->pattern, part.fields),
+                             &part != whole().get());
+    });
   }
   run({"accumulate", part, op, true}, arrays, stream);
 }
 
-void Exchanger::finish(std::optional<Stream> stream) {
+void Exchanger::finish(std::optional<Stream> given) {
   const device::Trace trace("halolink: finish");
-  const device::Scope scope(device());
   require_phase("finish", Phase::started);
-  if (capture_of(stream.value_or(start_stream_)) != call_.capture) {
+  Stream stream = given.value_or(start_stream_.get());
+  if (device() != nullptr) device()->require_own_stream("finish", stream);
+  const device::Scope scope(device());
+  if (capture_of(stream) != call_.capture) {
     fail("finish: start and finish are not in the same stream capture. Capture both, or neither.");
   }
   Progress::instance().poll();
-  complete(stream.value_or(start_stream_));
+  complete(stream);
+  started_.reset();
 }
 
 void Exchanger::attach(Subset& part, const Arrays& arrays) {
-  mpi::require_running("attach");
-  const device::Scope scope(device());
   const Operation operation{"attach", part, std::nullopt, true};
-  fabric().all().together([&] {
-    require_phase(operation.caller, Phase::idle);
-    take_arrays(operation, arrays);
-    if (!domain_->owned().empty() && find_attachment(part) != part.attachments.end()) {
-      fail("attach: these arrays are attached already. Attach each set once.");
-    }
+  fabric().set_up(describe_call(operation), [&] {
+    const device::Scope scope(device());
+    fabric().all().together([&] {
+      require_phase(operation.caller, Phase::idle);
+      take_arrays(operation, arrays);
+      if (!domain_->owned().empty() && find_attachment(part) != part.attachments.end()) {
+        fail("attach: these arrays are attached already. Attach each set once.");
+      }
+    });
+    part.attachments.push_back({call_.on_device, call_.on_host, allocations_,
+                                plan_->attach(part.exchange->pattern, call_.on_device)});
   });
-  require_same_call(operation);
-  part.attachments.push_back({call_.on_device, call_.on_host, allocations_,
-                              plan_->attach(part.exchange->pattern, call_.on_device)});
 }
 
 void Exchanger::detach(Subset& part, const Arrays& arrays) {
-  mpi::require_running("detach");
-  const device::Scope scope(device());
-  fabric().all().together([&] {
-    require_phase("detach", Phase::idle);
-    take_arrays({"detach", part, std::nullopt, true}, arrays);
-    if (find_attachment(part) == part.attachments.end()) {
-      fail("detach: these arrays are not attached. Pass the ones that attach was given.");
-    }
+  const Operation operation{"detach", part, std::nullopt, true};
+  fabric().set_up(describe_call(operation), [&] {
+    const device::Scope scope(device());
+    fabric().all().together([&] {
+      require_phase(operation.caller, Phase::idle);
+      take_arrays(operation, arrays);
+      if (find_attachment(part) == part.attachments.end()) {
+        fail("detach: these arrays are not attached. Pass the ones that attach was given.");
+      }
+    });
+    const auto attachment = find_attachment(part);
+    plan_->detach(attachment->exchange);
+    part.attachments.erase(attachment);
   });
-  const auto attachment = find_attachment(part);
-  plan_->detach(attachment->exchange);
-  part.attachments.erase(attachment);
 }
 
 std::vector<Subset::Attachment>::const_iterator Exchanger::find_attachment(
@@ -187,7 +158,21 @@ plan::Program& Exchanger::program_for(const Operation& operation) const {
   return *attachment->exchange;
 }
 
+template <class Step>
+void Exchanger::advance_to(Phase phase, Step step) {
+  try {
+    step();
+    phase_ = phase;
+  } catch (const std::exception& error) {
+    // Captured work has not run, so a failure there leaves the ranks in step.
+    phase_ = call_.capture ? Phase::idle : Phase::broken;
+    if (!call_.capture) plan_->abandon(cause_of(error));
+    throw;
+  }
+}
+
 void Exchanger::run(const Operation& operation, const Arrays& arrays, Stream stream) {
+  if (device() != nullptr) device()->require_own_stream(operation.caller, stream);
   const device::Scope scope(device());
   const device::Capture capture = capture_of(stream);
   // A start in a capture that was given up never ran.
@@ -196,25 +181,20 @@ void Exchanger::run(const Operation& operation, const Arrays& arrays, Stream str
   take_arrays(operation, arrays);
   call_.capture = capture;
   if (call_.capture) require_capturable(operation.caller);
-  if (fabric().checks_calls()) require_same_call(operation);
+  if (fabric().checks_calls()) fabric().set_up(describe_call(operation), [] {});
   Progress::instance().poll();
 
   plan::Program& program = plan_->prepare(program_for(operation), call_);
-  const int op = operation.accumulates ? 1 + static_cast<int>(*operation.accumulates) : 0;
   call_.signature =
-      device::signature_for(scramble(scramble(operation.part.hash + op) + program.attachment));
+      plan::signature_for(operation.accumulates, operation.part.hash, program.attachment);
 
-  phase_ = phase_if_it_fails();
-  plan_->start(program, call_, stream);
-  phase_ = Phase::started;
+  advance_to(Phase::started, [&] { plan_->start(program, call_, stream); });
   start_stream_ = stream;
   if (operation.finish_follows) complete(stream);
 }
 
 void Exchanger::complete(Stream stream) {
-  phase_ = phase_if_it_fails();
-  plan_->finish(call_, stream);
-  phase_ = Phase::idle;
+  advance_to(Phase::idle, [&] { plan_->finish(call_, stream); });
 }
 
 device::Capture Exchanger::capture_of(Stream stream) const {
@@ -280,8 +260,8 @@ void Exchanger::take_array(const Operation& operation, std::size_t index, const 
   const device::PointerInfo info = device::driver().inspect(array.data);
   allocations_ = scramble(allocations_ + info.allocation);
   const bool on_device = device::is_on_device(info.kind);
-  if (const auto fault =
-          device::fault_of_array(info, field.bytes_in_use, on_device_ ? device() : nullptr)) {
+  if (const auto fault = device::fault_of_array(array.data, info, field.bytes_in_use,
+                                                on_device_ ? device() : nullptr)) {
     refuse(*fault);
   }
   if (!on_device && memory_ == Memory::device) {
@@ -299,14 +279,15 @@ void Exchanger::require_capturable(const char* caller) const {
       call_.any_on_host ? "the host packs host arrays" : plan_->capture_obstacle();
   if (obstacle.empty()) return;
   fail(caller, ": the stream is being captured, but a graph cannot replay ", plan_->name(), ": ",
-       obstacle, ". Call it outside the capture.");
+       obstacle, ". Split the graph here, and make this call between the launches, each time.");
 }
 
-void Exchanger::require_same_call(const Operation& operation) const {
+std::string Exchanger::describe_call(const Operation& operation) const {
+  // A start on one rank may meet an exchange on another.
   std::string call =
-      concat(operation.accumulates ? concat("accumulate with ", name_of(*operation.accumulates))
-                                   : "exchange",
-             " of ", plan_->name());
+      concat(operation.finish_follows ? operation.caller : "exchange",
+             operation.accumulates ? concat(" with ", name_of(*operation.accumulates)) : "", " of ",
+             plan_->name());
   for (std::size_t i = 0; i < operation.part.fields.size(); ++i) {
     call += concat(", field ", operation.part.chosen[i]);
     if (!domain_->is_grid()) continue;
@@ -314,8 +295,7 @@ void Exchanger::require_same_call(const Operation& operation) const {
     call += concat(" to depth ", spell(depth.low, domain_->axes()), " and ",
                    spell(depth.high, domain_->axes()));
   }
-  require_agreement(fabric().all(), operation.caller, {{"the call", call}},
-                    "Ranks must make the same calls in the same order.");
+  return call;
 }
 
 }  // namespace halolink::halo

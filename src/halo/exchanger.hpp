@@ -1,36 +1,20 @@
 #pragma once
 
+#include "device/kept_stream.hpp"
 #include "halo/domain.hpp"
+#include "halo/subsets.hpp"
 #include "plan/plan.hpp"
 
 #include <halolink/arrays.hpp>
 #include <halolink/halo.hpp>
 
 #include <cstddef>
-#include <list>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace halolink::halo {
-
-/// What a `Halo` exchanges: all of its plan's fields, or a subset.
-struct Subset {
-  std::vector<std::size_t> chosen;  ///< Places among the plan's fields.
-  std::vector<Field> fields;        ///< Those, at this subset's depth.
-  std::uint64_t hash = 0;           ///< Of both, alike on all ranks.
-  plan::Program* exchange = nullptr;
-  plan::Program* accumulation = nullptr;  ///< Made on first use.
-
-  struct Attachment {
-    std::vector<std::byte*> on_device;
-    std::vector<std::byte*> on_host;
-    std::uint64_t allocations;
-    plan::Program* exchange;  ///< Null if the usual one is as good.
-  };
-  std::vector<Attachment> attachments;
-};
 
 /// What a `Halo` and its subsets share. It guards the plan against every mistake in a call.
 class Exchanger {
@@ -44,17 +28,17 @@ class Exchanger {
   /// Null for a plan that the host runs.
   route::DevicePointer plan_device() const { return on_device_ ? fabric().device() : nullptr; }
 
-  Subset& whole() { return subsets_.front(); }
-  /// Each is made once, and kept as long as the plan.
-  Subset& subset(const Subset& parent, const Integers& fields, const std::optional<Widths>& depth);
+  const std::shared_ptr<Subset>& whole() const { return subsets_->whole(); }
+  std::shared_ptr<Subset> subset(const Subset& parent, const Integers& fields,
+                                 const std::optional<Widths>& depth);
 
   void exchange(Subset& part, const Arrays& arrays, Stream stream);
   void accumulate(Subset& part, const Arrays& arrays, Op op, Stream stream);
-  void start(Subset& part, const Arrays& arrays, Stream stream);
+  void start(const std::shared_ptr<Subset>& part, const Arrays& arrays, Stream stream);
   void attach(Subset& part, const Arrays& arrays);
   void detach(Subset& part, const Arrays& arrays);
   /// On `start`'s stream if none is given.
-  void finish(std::optional<Stream> stream);
+  void finish(std::optional<Stream> given);
 
  private:
   enum class Phase { idle, started, broken };
@@ -69,31 +53,34 @@ class Exchanger {
   device::Device* device() const { return fabric().device().get(); }
   device::Capture capture_of(Stream stream) const;
 
-  /// Captured work has not run, so a failure there leaves the ranks in step.
-  Phase phase_if_it_fails() const { return call_.capture ? Phase::idle : Phase::broken; }
   void require_phase(const char* caller, Phase expected) const;
   void take_arrays(const Operation& operation, const Arrays& arrays);
   void take_array(const Operation& operation, std::size_t index, const Field& field,
                   const Array& array);
   void require_capturable(const char* caller) const;
-  void require_same_call(const Operation& operation) const;
+  /// Alike on all ranks whose calls match.
+  std::string describe_call(const Operation& operation) const;
   /// Of the arrays in `call_`, or the end.
   std::vector<Subset::Attachment>::const_iterator find_attachment(const Subset& part) const;
   plan::Program& program_for(const Operation& operation) const;
   void run(const Operation& operation, const Arrays& arrays, Stream stream);
   void complete(Stream stream);
+  /// Runs a part of an operation that leaves the ranks out of step if it throws.
+  template <class Step>
+  void advance_to(Phase phase, Step step);
 
   std::shared_ptr<const Domain> domain_;
   Memory memory_;
   bool on_device_;
   plan::Plan::Owner plan_;
-  std::list<Subset> subsets_;
+  std::optional<Subsets> subsets_;
 
   // Of the operation in flight:
   Phase phase_ = Phase::idle;
   plan::Call call_;
   std::uint64_t allocations_ = 0;  ///< A hash of those that its arrays lie in.
-  Stream start_stream_ = nullptr;
+  device::KeptStream start_stream_;
+  std::shared_ptr<Subset> started_;  ///< Keeps it remembered between `start` and `finish`.
 };
 
 /// In `self_check.cpp` and `describe.cpp`; see `Halo`.

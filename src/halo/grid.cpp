@@ -80,98 +80,100 @@ Grid::Grid(const Communicator& comm, const Integers& cells, const Integers& peri
            const GridOptions& options) {
   const Values& blocks = options.blocks.values();
   constexpr const char* caller = "Grid";
-  mpi::require_running(caller);
-  std::shared_ptr<route::Fabric> fabric = detail::fabric_of(comm);
+  const std::shared_ptr<route::Fabric> fabric = detail::fabric_of(comm);
   const Group& group = fabric->all();
-  group.together([&] {
-    check_axis_count(caller, "cells", cells.values(), periodic.values());
-    check_range(caller, "cells", cells.values(), 1);
-    if (!blocks.empty()) check_axis_count(caller, "blocks", blocks, periodic.values());
-    check_range(caller, "blocks", blocks, 0);
+  fabric->set_up(caller, [&] {
+    group.together([&] {
+      check_axis_count(caller, "cells", cells.values(), periodic.values());
+      check_range(caller, "cells", cells.values(), 1);
+      if (!blocks.empty()) check_axis_count(caller, "blocks", blocks, periodic.values());
+      check_range(caller, "blocks", blocks, 0);
+    });
+    Decomposition grid = agree_on_shape(group, caller, cells.values(), periodic.values());
+    check_volume(caller, grid);
+    Point fixed{};
+    std::copy(blocks.begin(), blocks.end(), fixed.begin());
+    require_agreement(group, caller, {{"the option `blocks`", halo::spell(fixed, grid.axes)}},
+                      same_grid);
+    std::vector<int> nodes(group.size());
+    for (int rank = 0; rank < group.size(); ++rank) nodes[rank] = fabric->card(rank).node;
+    grid.boxes = halo::split(grid, nodes, fixed);
+    state_ = std::make_shared<GridState>(fabric, std::move(grid));
   });
-  Decomposition grid = agree_on_shape(group, caller, cells.values(), periodic.values());
-  check_volume(caller, grid);
-  Point fixed{};
-  std::copy(blocks.begin(), blocks.end(), fixed.begin());
-  require_agreement(group, caller, {{"the option `blocks`", halo::spell(fixed, grid.axes)}},
-                    same_grid);
-  std::vector<int> nodes(group.size());
-  for (int rank = 0; rank < group.size(); ++rank) nodes[rank] = fabric->card(rank).node;
-  grid.boxes = halo::split(grid, nodes, fixed);
-  state_ = std::make_shared<GridState>(std::move(fabric), std::move(grid));
 }
 
 Grid Grid::adopt(const Communicator& comm, const Integers& offset, const Integers& extent,
                  const Integers& periodic) {
   constexpr const char* caller = "Grid::adopt";
-  mpi::require_running(caller);
-  std::shared_ptr<route::Fabric> fabric = detail::fabric_of(comm);
+  const std::shared_ptr<route::Fabric> fabric = detail::fabric_of(comm);
   const Group& group = fabric->all();
-  group.together([&] {
-    check_axis_count(caller, "offset", offset.values(), periodic.values());
-    check_axis_count(caller, "extent", extent.values(), periodic.values());
-    check_range(caller, "offset", offset.values(), 0);
-    check_range(caller, "extent", extent.values(), 0);
-  });
-  Decomposition grid = agree_on_shape(group, caller, {}, periodic.values());
-  Box mine;
-  for (int axis = 0; axis < grid.axes; ++axis) {
-    mine.low[axis] = offset.values()[axis];
-    mine.high[axis] = mine.low[axis] + extent.values()[axis];
-  }
-  grid.boxes = group.gather(mine);
-  for (const Box& box : grid.boxes) {
-    for (int axis = 0; axis < grid.axes && !box.empty(); ++axis) {
-      grid.cells[axis] = std::max(grid.cells[axis], box.high[axis]);
+  return fabric->set_up(caller, [&] {
+    group.together([&] {
+      check_axis_count(caller, "offset", offset.values(), periodic.values());
+      check_axis_count(caller, "extent", extent.values(), periodic.values());
+      check_range(caller, "offset", offset.values(), 0);
+      check_range(caller, "extent", extent.values(), 0);
+    });
+    Decomposition grid = agree_on_shape(group, caller, {}, periodic.values());
+    Box mine;
+    for (int axis = 0; axis < grid.axes; ++axis) {
+      mine.low[axis] = offset.values()[axis];
+      mine.high[axis] = mine.low[axis] + extent.values()[axis];
     }
-  }
-  check_volume(caller, grid);
-  group.together([&] { halo::require_no_overlap(grid, group.rank()); });
-  halo::require_no_gap(grid);
-  return detail::Access::make<Grid>(
-      std::make_shared<GridState>(std::move(fabric), std::move(grid)));
+    grid.boxes = group.gather(mine);
+    for (const Box& box : grid.boxes) {
+      for (int axis = 0; axis < grid.axes && !box.empty(); ++axis) {
+        grid.cells[axis] = std::max(grid.cells[axis], box.high[axis]);
+      }
+    }
+    check_volume(caller, grid);
+    group.together([&] { halo::require_no_overlap(grid, group.rank()); });
+    halo::require_no_gap(grid);
+    return detail::Access::make<Grid>(std::make_shared<GridState>(fabric, std::move(grid)));
+  });
 }
 
 Grid Grid::adopt_cartesian(const Communicator& comm, const Integers& extent) {
   constexpr const char* caller = "Grid::adopt_cartesian";
-  mpi::require_running(caller);
   const std::shared_ptr<route::Fabric> fabric = detail::fabric_of(comm);
   const Group& group = fabric->all();
-  struct Block {
-    std::array<int, max_axes> coordinates;
-    Point extent;
-  } mine{};
-  std::vector<int> periodic;
-  group.together([&] {
-    int topology = MPI_UNDEFINED;
-    mpi::check(MPI_Topo_test(group.comm(), &topology), "MPI_Topo_test");
-    if (topology != MPI_CART) {
-      fail(caller, ": the communicator is not Cartesian. Build it on one from MPI_Cart_create.");
+  return fabric->set_up(caller, [&] {
+    struct Block {
+      std::array<int, max_axes> coordinates;
+      Point extent;
+    } mine{};
+    std::vector<int> periodic;
+    group.together([&] {
+      int topology = MPI_UNDEFINED;
+      mpi::check(MPI_Topo_test(group.comm(), &topology), "MPI_Topo_test");
+      if (topology != MPI_CART) {
+        fail(caller, ": the communicator is not Cartesian. Build it on one from MPI_Cart_create.");
+      }
+      int axes = 0;
+      mpi::check(MPI_Cartdim_get(group.comm(), &axes), "MPI_Cartdim_get");
+      if (axes < 1 || axes > max_axes || extent.values().size() != static_cast<std::size_t>(axes)) {
+        fail(caller, ": `extent` has ", extent.values().size(), " axes, and the communicator ",
+             axes, ". They must have the same number, from 1 to ", max_axes, ".");
+      }
+      check_range(caller, "extent", extent.values(), 0);
+      std::copy_n(extent.values().begin(), axes, mine.extent.begin());
+      std::vector<int> blocks(axes);
+      periodic.resize(axes);
+      mpi::check(
+          MPI_Cart_get(group.comm(), axes, blocks.data(), periodic.data(), mine.coordinates.data()),
+          "MPI_Cart_get");
+    });
+    Values offset(periodic.size());
+    for (const Block& other : group.gather(mine)) {
+      for (std::size_t axis = 0; axis < offset.size(); ++axis) {
+        std::array<int, max_axes> in_line = mine.coordinates;
+        in_line[axis] = other.coordinates[axis];
+        if (other.coordinates == in_line && in_line < mine.coordinates)
+          offset[axis] += other.extent[axis];
+      }
     }
-    int axes = 0;
-    mpi::check(MPI_Cartdim_get(group.comm(), &axes), "MPI_Cartdim_get");
-    if (axes < 1 || axes > max_axes || extent.values().size() != static_cast<std::size_t>(axes)) {
-      fail(caller, ": `extent` has ", extent.values().size(), " axes, and the communicator ", axes,
-           ". They must have the same number, from 1 to ", max_axes, ".");
-    }
-    check_range(caller, "extent", extent.values(), 0);
-    std::copy_n(extent.values().begin(), axes, mine.extent.begin());
-    std::vector<int> blocks(axes);
-    periodic.resize(axes);
-    mpi::check(
-        MPI_Cart_get(group.comm(), axes, blocks.data(), periodic.data(), mine.coordinates.data()),
-        "MPI_Cart_get");
+    return adopt(comm, offset, extent, periodic);
   });
-  Values offset(periodic.size());
-  for (const Block& other : group.gather(mine)) {
-    for (std::size_t axis = 0; axis < offset.size(); ++axis) {
-      std::array<int, max_axes> in_line = mine.coordinates;
-      in_line[axis] = other.coordinates[axis];
-      if (other.coordinates == in_line && in_line < mine.coordinates)
-        offset[axis] += other.extent[axis];
-    }
-  }
-  return adopt(comm, offset, extent, periodic);
 }
 
 int Grid::axes() const { return detail::live(state_, "Grid").decomposition.axes; }

@@ -11,7 +11,7 @@ namespace halolink {
 
 struct detail::HaloState {
   std::shared_ptr<halo::Exchanger> exchanger;
-  halo::Subset* part;
+  std::shared_ptr<halo::Subset> part;
   std::string tuning_report;
 };
 
@@ -60,9 +60,9 @@ void agree_on_order(const halo::Domain& domain, std::vector<Field>& fields) {
   }
 }
 
-std::unique_ptr<HaloState> set_up(const std::shared_ptr<const halo::Domain>& domain,
-                                  const std::vector<Layout>& layouts, const HaloOptions& options) {
-  mpi::require_running("Halo");
+std::unique_ptr<HaloState> make_state(const std::shared_ptr<const halo::Domain>& domain,
+                                      const std::vector<Layout>& layouts,
+                                      const HaloOptions& options) {
   const Group& group = domain->fabric()->all();
   const char* kind = domain->is_grid() ? "grid" : "map";
   std::vector<Field> fields;
@@ -98,7 +98,12 @@ std::unique_ptr<HaloState> set_up(const std::shared_ptr<const halo::Domain>& dom
                                   : halo::Tuning{};
   auto exchanger =
       std::make_shared<halo::Exchanger>(domain, std::move(fields), options.memory, tuning.tactics);
-  return std::make_unique<HaloState>(HaloState{exchanger, &exchanger->whole(), tuning.report});
+  return std::make_unique<HaloState>(HaloState{exchanger, exchanger->whole(), tuning.report});
+}
+
+std::unique_ptr<HaloState> set_up(const std::shared_ptr<const halo::Domain>& domain,
+                                  const std::vector<Layout>& layouts, const HaloOptions& options) {
+  return domain->fabric()->set_up("Halo", [&] { return make_state(domain, layouts, options); });
 }
 
 template <class Object>
@@ -110,7 +115,7 @@ std::shared_ptr<const halo::Domain> domain_of(const Object& object, const char* 
 Halo subset_of(const HaloState& parent, const Integers& fields,
                const std::optional<halo::Widths>& depth) {
   return Access::make<Halo>(std::make_unique<HaloState>(
-      HaloState{parent.exchanger, &parent.exchanger->subset(*parent.part, fields, depth), {}}));
+      HaloState{parent.exchanger, parent.exchanger->subset(*parent.part, fields, depth), {}}));
 }
 
 }  // namespace
@@ -133,7 +138,7 @@ void Halo::exchange(const Arrays& arrays, Stream stream) {
 
 void Halo::start(const Arrays& arrays, Stream stream) {
   const HaloState& state = detail::live(state_, "Halo");
-  state.exchanger->start(*state.part, arrays, stream);
+  state.exchanger->start(state.part, arrays, stream);
 }
 
 void Halo::finish() { detail::live(state_, "Halo").exchanger->finish(std::nullopt); }
@@ -186,7 +191,9 @@ std::string Halo::describe() const {
 
 void Halo::self_check() {
   const HaloState& state = detail::live(state_, "Halo");
-  halo::self_check(*state.exchanger, *state.part);
+  state.exchanger->domain().fabric()->set_up(
+      concat("self_check of ", state.exchanger->plan().name()),
+      [&] { halo::self_check(*state.exchanger, *state.part); });
 }
 
 }  // namespace halolink

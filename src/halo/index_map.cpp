@@ -94,33 +94,36 @@ void require_matching_counts(const Group& group, const std::vector<PeerEntries>&
 }  // namespace
 
 IndexMap::IndexMap(const Communicator& comm, const Integers& owned, const Integers& ghosts) {
-  mpi::require_running("IndexMap");
   const std::shared_ptr<route::Fabric> fabric = detail::fabric_of(comm);
-  std::int64_t size = 0;
-  halo::GlobalIds ids;
-  fabric->all().together([&] {
-    size = static_cast<std::int64_t>(owned.values().size() + ghosts.values().size());
-    check_count("IndexMap", "the array", size);
-    ids = {owned.values(), ghosts.values()};
+  fabric->set_up("IndexMap", [&] {
+    std::int64_t size = 0;
+    halo::GlobalIds ids;
+    fabric->all().together([&] {
+      size = static_cast<std::int64_t>(owned.values().size() + ghosts.values().size());
+      check_count("IndexMap", "the array", size);
+      ids = {owned.values(), ghosts.values()};
+    });
+    std::vector<PeerEntries> peers = halo::find_owners(fabric->all(), ids);
+    fabric->all().together([&] {
+      state_ = std::make_shared<MapState>(fabric, size, std::move(peers), std::move(ids));
+    });
   });
-  std::vector<PeerEntries> peers = halo::find_owners(fabric->all(), ids);
-  fabric->all().together(
-      [&] { state_ = std::make_shared<MapState>(fabric, size, std::move(peers), std::move(ids)); });
 }
 
 IndexMap IndexMap::adopt(const Communicator& comm, Integer size,
                          const std::vector<Neighbour>& neighbours) {
-  mpi::require_running(adopting);
   const std::shared_ptr<route::Fabric> fabric = detail::fabric_of(comm);
   const Group& group = fabric->all();
-  std::vector<PeerEntries> peers;
-  group.together([&] { peers = check_neighbours(neighbours, size.value, group.size()); });
-  require_matching_counts(group, peers);
-  IndexMap map;
-  group.together([&] {
-    map.state_ = std::make_shared<MapState>(fabric, size.value, std::move(peers), std::nullopt);
+  return fabric->set_up(adopting, [&] {
+    std::vector<PeerEntries> peers;
+    group.together([&] { peers = check_neighbours(neighbours, size.value, group.size()); });
+    require_matching_counts(group, peers);
+    IndexMap map;
+    group.together([&] {
+      map.state_ = std::make_shared<MapState>(fabric, size.value, std::move(peers), std::nullopt);
+    });
+    return map;
   });
-  return map;
 }
 
 std::size_t IndexMap::size() const { return detail::live(state_, "IndexMap").lists.size(); }

@@ -98,7 +98,6 @@ void exchange_images(Exchanger& exchanger, Subset& part, std::vector<Images>& im
 }  // namespace
 
 void self_check(Exchanger& exchanger, Subset& part) {
-  mpi::require_running("self_check");
   const Domain& domain = exchanger.domain();
   const Group& group = domain.fabric()->all();
   std::vector<Images> images;

@@ -52,9 +52,9 @@ class Stopwatch {
   }
 
   double time_attached(Exchanger& exchanger) const {
-    exchanger.attach(exchanger.whole(), arrays_);
+    exchanger.attach(*exchanger.whole(), arrays_);
     const double seconds = time(exchanger);
-    exchanger.detach(exchanger.whole(), arrays_);
+    exchanger.detach(*exchanger.whole(), arrays_);
     return seconds;
   }
 
@@ -62,7 +62,8 @@ class Stopwatch {
   double time_batch(Exchanger& exchanger, int repeats) const {
     fabric_.all().together([] {});
     const auto start = std::chrono::steady_clock::now();
-    for (int i = 0; i < repeats; ++i) exchanger.exchange(exchanger.whole(), arrays_, stream_.get());
+    for (int i = 0; i < repeats; ++i)
+      exchanger.exchange(*exchanger.whole(), arrays_, stream_.get());
     std::chrono::duration<double> taken{};
     fabric_.all().together([&] {
       if (device::Device* device = fabric_.device().get()) {

@@ -1,4 +1,6 @@
 #include "core/numbers.hpp"
+#include "device/array_check.hpp"
+#include "device/kept_stream.hpp"
 #include "device/waits.hpp"
 #include "p2p/pool_state.hpp"
 #include "p2p/states.hpp"
@@ -6,6 +8,7 @@
 #include <halolink/buffer.hpp>
 
 #include <cstring>
+#include <optional>
 #include <utility>
 
 namespace halolink::detail {
@@ -26,6 +29,7 @@ std::size_t bytes_for(std::size_t count, std::size_t element_size) {
 struct Storage::State {
   explicit State(std::shared_ptr<route::Fabric> its_fabric) : fabric(std::move(its_fabric)) {}
   ~State() {
+    extent.reset();
     if (pool != nullptr && memory.data != nullptr)
       pool->give_back(memory.data, memory.bytes, stream);
   }
@@ -37,7 +41,8 @@ struct Storage::State {
   std::shared_ptr<route::Fabric> fabric;
   route::Span memory;
   std::shared_ptr<PoolState> pool;
-  Stream stream = nullptr;
+  device::KeptStream stream;
+  std::optional<device::KnownExtent> extent;
 };
 
 Storage::Storage() noexcept = default;
@@ -52,6 +57,7 @@ Storage::Storage(const Communicator& comm, std::size_t count, std::size_t elemen
   const route::DevicePointer& device = state_->fabric->device();
   state_->memory = device != nullptr && !pinned ? route::allocate_on_device(device, size)
                                                 : route::allocate_on_host(device, size);
+  state_->extent.emplace(state_->memory.data, size);
 }
 
 Storage::Storage(const Pool& pool, std::size_t count, std::size_t element_size, Stream stream)
@@ -62,6 +68,7 @@ Storage::Storage(const Pool& pool, std::size_t count, std::size_t element_size, 
   state_->stream = stream;
   state_->memory.data = state_->pool->take(size, stream);
   state_->memory.bytes = size;
+  state_->extent.emplace(state_->memory.data, size);
 }
 
 void Storage::set_stream(Stream stream) noexcept {
@@ -81,15 +88,25 @@ void Storage::copy(void* to, const void* from, Stream stream) const {
   if (to == nullptr || from == nullptr) {
     fail("Buffer: the other array of a copy is null. Pass one of ", bytes(), " bytes.");
   }
+  for (const void* end : {static_cast<const void*>(to), from}) {
+    const device::PointerInfo array = device::driver().inspect(end);
+    if (const auto fault = device::too_short(end, array, bytes())) {
+      fail("Buffer: the other array of a copy ", *fault);
+    }
+  }
   if (!on_device()) {
     std::memmove(to, from, bytes());
     return;
   }
   device::Device& device = *state_->fabric->device();
+  device.require_own_stream("Buffer", stream);
   const device::Scope scope(&device);
   // A copy with pageable memory would block for the stream, and starve pending requests.
   device::wait_for_stream(device, state_->fabric->settings(), stream);
-  device.copy(to, from, bytes(), stream);
+  device::for_each_piece(to, from, bytes(), [&](std::size_t offset, std::size_t piece) {
+    device.copy(static_cast<std::byte*>(to) + offset, static_cast<const std::byte*>(from) + offset,
+                piece, stream);
+  });
   device::wait_for_stream(device, state_->fabric->settings(), stream);
 }
 

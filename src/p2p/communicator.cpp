@@ -32,6 +32,13 @@ void check_address(const char* caller, const route::Fabric& fabric, int peer, in
   }
 }
 
+/// For a `device::Scope`, once `stream` is known to be that device's.
+device::Device* device_for(const char* caller, const State& state, Stream stream) {
+  device::Device* device = fabric_in(state).device().get();
+  if (device != nullptr) device->require_own_stream(caller, stream);
+  return device;
+}
+
 /// Checks every argument, and posts nothing. Needs a `device::Scope`.
 template <class Message>
 std::shared_ptr<Operation> prepare(bool is_send, const route::Fabric& fabric,
@@ -66,7 +73,7 @@ std::shared_ptr<Operation> prepare(bool is_send, const route::Fabric& fabric,
          ". Pass an array of that many elements.");
   }
   const device::PointerInfo array = device::driver().inspect(message.data);
-  if (const auto fault = device::fault_of_array(array, *bytes, device)) {
+  if (const auto fault = device::fault_of_array(message.data, array, *bytes, device)) {
     fail(caller, ": the array ", *fault);
   }
   // A send only reads through the pointer.
@@ -109,18 +116,18 @@ RouteChoice Communicator::route(int peer, Traffic traffic) const {
 }
 
 Request Communicator::post_send(const Message<const void*>& message, Stream stream) const {
-  const device::Scope scope(fabric_in(state_).device().get());
+  const device::Scope scope(device_for("send", state_, stream));
   return post(state_, prepare(true, state_->fabric, message, stream), stream);
 }
 
 Request Communicator::post_receive(const Message<void*>& message, Stream stream) const {
-  const device::Scope scope(fabric_in(state_).device().get());
+  const device::Scope scope(device_for("recv", state_, stream));
   return post(state_, prepare(false, state_->fabric, message, stream), stream);
 }
 
 Status Communicator::send_and_receive(const Message<const void*>& out, const Message<void*>& in,
                                       Stream stream) const {
-  const device::Scope scope(fabric_in(state_).device().get());
+  const device::Scope scope(device_for("sendrecv", state_, stream));
   const auto send = prepare(true, state_->fabric, out, stream);
   const auto receive = prepare(false, state_->fabric, in, stream);
   const std::less<> before;
@@ -141,6 +148,7 @@ std::optional<Status> Communicator::find_message(int source, int tag, std::size_
   check_address("probe", fabric, source, tag, true);
   if (source == MPI_PROC_NULL) return Status{};
   std::optional<Status> status;
+  p2p::Messenger::WaitStart since;
   Progress::instance().wait_until(
       fabric.settings(),
       [&] {
@@ -153,6 +161,13 @@ std::optional<Status> Communicator::find_message(int source, int tag, std::size_
       [&] {
         return concat("probe is waiting for ", p2p::name_source(source), " to send with ",
                       p2p::name_tag(tag));
+      },
+      [&] {
+        const auto departure = state_->messenger->find_departure(source, since, true);
+        if (departure && state_->messenger->peek(source, tag) == nullptr) {
+          fail("probe is waiting for ", *departure);
+        }
+        return state_->messenger->chunks_moved(source);
       });
   return status;
 }

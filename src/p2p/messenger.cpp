@@ -2,6 +2,8 @@
 
 #include "core/element.hpp"
 #include "core/error.hpp"
+#include "core/peer_wait.hpp"
+#include "device/array_check.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -36,6 +38,58 @@ void check_fit(const Operation& receive, std::size_t capacity) {
 }
 
 }  // namespace
+
+Messenger::Messenger(route::Fabric& fabric)
+    : fabric_(fabric), postbox_(fabric.all(), fabric.monitor()) {
+  const Progress::Lock lock = Progress::instance().lock();
+  fabric.monitor().collect_notices_with([this] {
+    advance();
+    return !has_failed_;
+  });
+}
+
+Messenger::~Messenger() { fabric_.monitor().collect_notices_with(nullptr); }
+
+std::optional<std::string> Messenger::find_departure(int source, WaitStart& since, bool blocks) {
+  const auto now = std::chrono::steady_clock::now();
+  if (!since) since = now;
+  const bool asks = now - *since >= time_before_probing;
+  PeerMonitor& monitor = fabric_.monitor();
+  if (source != MPI_ANY_SOURCE) {
+    if (source == monitor.rank()) return std::nullopt;
+    const std::optional<std::string> reason = monitor.reason_for_silence(source, asks);
+    if (!reason) return std::nullopt;
+    return concat("rank ", source, ", which has left: it ", *reason, ".");
+  }
+  // The rank itself could send later, unless it blocks.
+  if (!asks || !blocks || fabric_.all().size() == 1) return std::nullopt;
+  for (int peer = 0; peer < fabric_.all().size(); ++peer) {
+    if (peer != monitor.rank() && !monitor.reason_for_silence(peer, true)) return std::nullopt;
+  }
+  constexpr const char* all_have_left =
+      "any rank, but all others have left: they have dropped their Communicators, or called "
+      "MPI_Finalize.";
+  if (!mpi::is_thread_multiple()) return all_have_left;
+  if (!std::exchange(has_warned_of_departures_, true)) {
+    fabric_.settings().log.warn("a receive is waiting for ", all_have_left,
+                                " Only another thread of this rank can still send to it.");
+  }
+  return std::nullopt;
+}
+
+void Messenger::examine(const Handle& operation, WaitStart& since, bool blocks) {
+  if (operation->stage != Stage::unmatched) return;
+  const std::optional<std::string> departure = find_departure(operation->end.peer, since, blocks);
+  if (!departure) return;
+  give_up(operation, std::make_exception_ptr(Error(concat(
+                         message_prefix(), operation->is_send ? "a send" : "a receive", " with ",
+                         name_tag(operation->tag), " is waiting for ", *departure))));
+}
+
+std::uint64_t Messenger::chunks_moved(int peer) const {
+  const auto found = chunks_moved_.find(peer);
+  return found == chunks_moved_.end() ? 0 : found->second;
+}
 
 void Messenger::post(const Handle& operation, Stream stream) {
   Progress& progress = Progress::instance();
@@ -190,10 +244,16 @@ void Messenger::drive(const Handle& operation) noexcept {
       operation->stage = Stage::flowing;
     }
     if (operation->stage != Stage::flowing || !operation->ticket.done()) return;
-    if (operation->pipe != nullptr && !operation->pipe->advance()) return;
+    if (operation->pipe != nullptr) {
+      const bool is_done = operation->pipe->advance();
+      if (operation->pipe->has_moved()) {
+        for (const int peer : {operation->end.peer, int{MPI_ANY_SOURCE}}) ++chunks_moved_[peer];
+      }
+      if (!is_done) return;
+    }
     // The end that picked the tag gives it back.
     if (operation->terms.tag != 0 && operation->is_send == operation->early) {
-      (operation->early ? fabric_.early_tags() : fabric_.tags()).give_back(operation->terms.tag);
+      (operation->early ? fabric_.early_tags() : *fabric_.tags()).give_back(operation->terms.tag);
     }
     end(*operation, operation->error);
   } catch (...) {
@@ -235,7 +295,7 @@ bool Messenger::begin_receiving(const Handle& receive) {
   route::Span pooled;
   if (!receive->early) {
     terms = route::propose_terms(fabric_, receive->end, envelope.notice.memory);
-    const std::optional<int> tag = route::goes_over_mpi(terms.route) ? fabric_.tags().take() : 0;
+    const std::optional<int> tag = route::goes_over_mpi(terms.route) ? fabric_.tags()->take() : 0;
     if (!tag) return false;
     terms.tag = *tag;
     if (terms.route == Route::ipc) {
@@ -267,10 +327,18 @@ bool Messenger::begin_local_copy(Operation& receive) {
     std::rethrow_exception(peer_gave_up(receive));
   if (sender != nullptr && !sender->ticket.done()) return false;
   if (receive.end.bytes == 0) return true;
-  receive.ticket = fabric_.copier().copy(
-      route::Copier::Lane::in, receive.end.data,
-      sender != nullptr ? sender->end.data : envelope.payload.data(), receive.end.bytes,
-      device::is_on_device(receive.end.memory) || device::is_on_device(envelope.notice.memory));
+  const std::byte* source = sender != nullptr ? sender->end.data : envelope.payload.data();
+  const auto copy = [&](std::size_t offset, std::size_t bytes, bool on_device) {
+    receive.ticket = fabric_.copier().copy(route::Copier::Lane::in, receive.end.data + offset,
+                                           source + offset, bytes, on_device);
+  };
+  if (device::is_on_device(receive.end.memory) || device::is_on_device(envelope.notice.memory)) {
+    device::for_each_piece(
+        receive.end.data, source, receive.end.bytes,
+        [&](std::size_t offset, std::size_t bytes) { copy(offset, bytes, true); });
+  } else {
+    copy(0, receive.end.bytes, false);
+  }
   return true;
 }
 
@@ -312,6 +380,7 @@ void Messenger::give_up(const Handle& operation, std::exception_ptr error) noexc
 
 bool Messenger::advance() noexcept {
   try {
+    has_failed_ = false;
     const device::Scope scope(fabric_.device().get());
     collect_notices();
     for (const Handle& operation : matched_) drive(operation);
@@ -320,6 +389,7 @@ bool Messenger::advance() noexcept {
     return posting || !matched_.empty() || !unanswered_.empty() || !matcher_.receives().empty();
   } catch (...) {
     // Without the device or the notices nothing can go on.
+    has_failed_ = true;
     const std::exception_ptr error = std::current_exception();
     while (!matcher_.receives().empty()) give_up(Handle(matcher_.receives().front()), error);
     while (!unanswered_.empty()) give_up(Handle(unanswered_.begin()->second), error);

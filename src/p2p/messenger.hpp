@@ -6,11 +6,15 @@
 #include "p2p/postbox.hpp"
 #include "route/fabric.hpp"
 
+#include <chrono>
 #include <cstdint>
 #include <exception>
 #include <list>
 #include <map>
 #include <memory>
+#include <optional>
+#include <string>
+#include <thread>
 
 namespace halolink::p2p {
 
@@ -20,8 +24,16 @@ class Messenger final : public Task {
  public:
   using Handle = std::shared_ptr<Operation>;
 
-  explicit Messenger(route::Fabric& fabric)
-      : fabric_(fabric), postbox_(fabric.all(), fabric.token()) {}
+  /// When a wait was first examined.
+  using WaitStart = std::optional<std::chrono::steady_clock::time_point>;
+
+  /// It takes the lock itself.
+  explicit Messenger(route::Fabric& fabric);
+  ~Messenger() override;
+  Messenger(const Messenger&) = delete;
+  Messenger& operator=(const Messenger&) = delete;
+  Messenger(Messenger&&) = delete;
+  Messenger& operator=(Messenger&&) = delete;
 
   /// Begins an operation whose arguments have been checked.
   void post(const Handle& operation, Stream stream);
@@ -31,6 +43,14 @@ class Messenger final : public Task {
 
   /// Ends an operation with `error`, and tells its peer, whose end then fails too.
   void give_up(const Handle& operation, std::exception_ptr error) noexcept;
+
+  /// If nothing more can come from `source`, which may be a wildcard: who has left, and how. It
+  /// follows "is waiting for". `blocks` says that the calling thread does nothing else meanwhile.
+  std::optional<std::string> find_departure(int source, WaitStart& since, bool blocks);
+  /// Gives the operation up if the peer that should match it has left.
+  void examine(const Handle& operation, WaitStart& since, bool blocks);
+  /// Grows while data moves between this rank and `peer`, or any rank for a wildcard.
+  std::uint64_t chunks_moved(int peer) const;
 
   bool advance() noexcept override;
 
@@ -58,6 +78,9 @@ class Messenger final : public Task {
   std::map<std::uint64_t, Handle> unanswered_;  ///< Sends, by id.
   std::list<Handle> matched_;
   std::uint64_t next_id_ = 0;
+  std::map<int, std::uint64_t> chunks_moved_;
+  bool has_failed_ = false;  ///< At the latest `advance`.
+  bool has_warned_of_departures_ = false;
 };
 
 }  // namespace halolink::p2p

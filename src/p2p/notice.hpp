@@ -44,10 +44,9 @@ struct Notice {
   int tag = 0;
   std::uint64_t id = 0;  ///< The sender's number for the message.
   std::size_t bytes = 0;
-  route::Terms terms;              ///< An offer has them only if its payload leaves early.
-  route::PoolAddress pooled;       ///< Of an offer's array.
-  Element element{};               ///< Of an offer's array.
-  std::uint64_t communicator = 0;  ///< The postbox's token.
+  route::Terms terms;         ///< An offer has them only if its payload leaves early.
+  route::PoolAddress pooled;  ///< Of an offer's array.
+  Element element{};          ///< Of an offer's array.
 };
 
 }  // namespace halolink::p2p

@@ -2,7 +2,6 @@
 #include "core/text.hpp"
 #include "p2p/pool_state.hpp"
 #include "p2p/states.hpp"
-#include "route/memory/exports.hpp"
 
 #include <halolink/pool.hpp>
 
@@ -35,11 +34,10 @@ std::size_t read_size(std::string_view size, const route::Fabric& fabric) {
                                         : bytes / route::Arenas::granule * route::Arenas::granule;
 }
 
-std::shared_ptr<detail::PoolState> reserve(const Communicator& comm, std::string_view size) {
-  mpi::require_running("Pool");
-  const std::shared_ptr<route::Fabric> fabric = detail::fabric_of(comm);
+std::shared_ptr<detail::PoolState> reserve(const std::shared_ptr<route::Fabric>& fabric,
+                                           std::string_view size) {
   const Group& node = fabric->node();
-  route::free_closed_exports(node);
+  fabric->retirement().reclaim(node);
   // Each step ends together, so that no rank measures free memory while another is changing it.
   fabric->all().together([] {});
   std::size_t bytes = 0;
@@ -65,7 +63,10 @@ std::shared_ptr<detail::PoolState> reserve(const Communicator& comm, std::string
 
 }  // namespace
 
-Pool::Pool(const Communicator& comm, std::string_view size) : state_(reserve(comm, size)) {}
+Pool::Pool(const Communicator& comm, std::string_view size) {
+  const std::shared_ptr<route::Fabric> fabric = detail::fabric_of(comm);
+  state_ = fabric->set_up("Pool", [&] { return reserve(fabric, size); });
+}
 
 std::size_t Pool::size() const { return detail::live(state_, "Pool").size(); }
 

@@ -29,6 +29,7 @@ std::size_t PoolState::in_use() const {
 }
 
 std::byte* PoolState::take(std::size_t bytes, Stream stream) {
+  if (fabric_->device() != nullptr) fabric_->device()->require_own_stream("Buffer", stream);
   const device::Scope scope(fabric_->device().get());
   std::optional<std::size_t> offset;
   const auto found = [&] {
@@ -52,6 +53,7 @@ std::byte* PoolState::take(std::size_t bytes, Stream stream) {
 
 std::optional<std::size_t> PoolState::try_take(std::size_t bytes, Stream stream) {
   if (const std::optional<std::size_t> offset = take_cooling(bytes, stream)) return offset;
+  cool_unmarked();
   in_graphs_.remove_if([&](const InGraph& block) {
     if (!block.graph.expired()) return false;
     free_.give_back(block.offset, block.bytes);
@@ -73,7 +75,7 @@ std::optional<std::size_t> PoolState::take_cooling(std::size_t bytes, Stream str
     if (block->bytes != bytes) continue;
     if (!id && fabric_->device()->capture_of(stream)) break;  // A graph may run on any stream.
     if (!id) id = fabric_->device()->stream_id(stream);
-    if (block->stream_id != *id) continue;
+    if (block->stream_id != id) continue;
     const std::size_t offset = block->offset;
     spare_events_.push_back(std::move(block->done));
     cooling_.erase(block);
@@ -89,7 +91,32 @@ std::deque<PoolState::Cooling>::iterator PoolState::release(
   return cooling_.erase(block);
 }
 
-void PoolState::give_back(std::byte* data, std::size_t bytes, Stream stream) noexcept {
+void PoolState::start_cooling(std::size_t offset, std::size_t bytes, Stream stream,
+                              bool is_own_stream) {
+  const route::DevicePointer& device = fabric_->device();
+  if (spare_events_.empty()) spare_events_.push_back(device::make_event(device));
+  device->record(spare_events_.back().get(), stream);
+  const auto id = is_own_stream ? std::optional(device->stream_id(stream)) : std::nullopt;
+  cooling_.push_back({offset, bytes, id, std::move(spare_events_.back())});
+  spare_events_.pop_back();
+  in_use_ -= bytes;
+}
+
+void PoolState::cool_unmarked() {
+  try {
+    // During such a capture this throws, and unlike any work on that stream, does no harm.
+    if (unmarked_.empty() || fabric_->device()->capture_of(device::KeptStream::legacy())) return;
+  } catch (const Error&) {
+    return;
+  }
+  for (; !unmarked_.empty(); unmarked_.pop_back()) {
+    const auto [offset, bytes] = unmarked_.back();
+    start_cooling(offset, bytes, device::KeptStream::legacy(), false);
+  }
+}
+
+void PoolState::give_back(std::byte* data, std::size_t bytes,
+                          const device::KeptStream& stream) noexcept {
   const auto offset = static_cast<std::size_t>(data - base_);
   const route::DevicePointer& device = fabric_->device();
   try {
@@ -97,18 +124,15 @@ void PoolState::give_back(std::byte* data, std::size_t bytes, Stream stream) noe
     const std::lock_guard lock(mutex_);
     if (device == nullptr) {
       free_.give_back(offset, aligned(bytes));
+      in_use_ -= aligned(bytes);
+    } else if (stream.is_out_of_reach()) {
+      unmarked_.emplace_back(offset, aligned(bytes));
+      cool_unmarked();
+    } else if (device->capture_of(stream.get())) {
+      in_graphs_.push_back({offset, aligned(bytes), device->graph_lifetime(stream.get())});
     } else {
-      if (device->capture_of(stream)) {
-        in_graphs_.push_back({offset, aligned(bytes), device->graph_lifetime(stream)});
-        return;
-      }
-      if (spare_events_.empty()) spare_events_.push_back(device::make_event(device));
-      device->record(spare_events_.back().get(), stream);
-      cooling_.push_back(
-          {offset, aligned(bytes), device->stream_id(stream), std::move(spare_events_.back())});
-      spare_events_.pop_back();
+      start_cooling(offset, aligned(bytes), stream.get(), true);
     }
-    in_use_ -= aligned(bytes);
     while (cooling_.size() > usual_cooling && device->reached(cooling_.front().done.get())) {
       release(cooling_.begin());
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "device/kept_stream.hpp"
 #include "device/resources.hpp"
 #include "route/fabric.hpp"
 #include "route/memory/free_list.hpp"
@@ -11,6 +12,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <utility>
 #include <vector>
 
 namespace halolink::detail {
@@ -28,14 +30,15 @@ class PoolState {
   /// For work on `stream` from now on. It waits for other streams only if nothing else is left.
   std::byte* take(std::size_t bytes, Stream stream);
   /// The memory is reused only after the work that is queued on `stream`.
-  void give_back(std::byte* data, std::size_t bytes, Stream stream) noexcept;
+  void give_back(std::byte* data, std::size_t bytes, const device::KeptStream& stream) noexcept;
 
  private:
   /// Given back, but perhaps still in use by its stream.
   struct Cooling {
     std::size_t offset;
     std::size_t bytes;
-    std::uint64_t stream_id;
+    /// Empty for another thread's default stream.
+    std::optional<std::uint64_t> stream_id;
     device::OwnedEvent done;
   };
 
@@ -47,6 +50,8 @@ class PoolState {
   };
 
   // These need the lock, and a `device::Scope`.
+  void start_cooling(std::size_t offset, std::size_t bytes, Stream stream, bool is_own_stream);
+  void cool_unmarked();
   std::optional<std::size_t> try_take(std::size_t bytes, Stream stream);
   std::optional<std::size_t> take_cooling(std::size_t bytes, Stream stream);
   std::deque<Cooling>::iterator release(const std::deque<Cooling>::iterator& block);
@@ -60,6 +65,9 @@ class PoolState {
   route::FreeList free_;
   std::deque<Cooling> cooling_;
   std::list<InGraph> in_graphs_;
+  /// Offsets and sizes of blocks that were given back for another thread's default stream. The
+  /// legacy stream must stand in for that, and cannot while some blocking stream is being captured.
+  std::vector<std::pair<std::size_t, std::size_t>> unmarked_;
   std::vector<device::OwnedEvent> spare_events_;
   std::size_t in_use_ = 0;
 };

@@ -20,8 +20,7 @@ Postbox::~Postbox() {
   for (Outgoing& entry : outgoing_) kept_until_exit().push_back(std::move(entry.bytes));
 }
 
-void Postbox::post(const std::shared_ptr<Operation>& author, Notice notice) {
-  notice.communicator = token_;
+void Postbox::post(const std::shared_ptr<Operation>& author, const Notice& notice) {
   const std::size_t riding = notice.kind == Notice::Kind::whole ? notice.bytes : 0;
   Outgoing entry{author, std::vector<std::byte>(sizeof(notice) + riding), {}};
   std::memcpy(entry.bytes.data(), &notice, sizeof(notice));
@@ -29,6 +28,7 @@ void Postbox::post(const std::shared_ptr<Operation>& author, Notice notice) {
   mpi::check(MPI_Isend(entry.bytes.data(), static_cast<int>(entry.bytes.size()), MPI_BYTE,
                        author->end.peer, Group::notice_tag, group_.comm(), entry.request.handle()),
              "MPI_Isend");
+  ++monitor_.contact(author->end.peer).sent;
   if (entry.request.test()) return;
   outgoing_.push_back(std::move(entry));
   ++author->unsent_notices;
@@ -52,11 +52,7 @@ std::optional<Envelope> Postbox::collect() {
   Envelope envelope;
   envelope.source = status.MPI_SOURCE;
   std::memcpy(&envelope.notice, bytes.data(), sizeof(Notice));
-  if (envelope.notice.communicator != token_) {
-    group_.settings().log.warn("a message with tag ", envelope.notice.tag,
-                               " was sent on an earlier Communicator, and never received.");
-    return std::nullopt;
-  }
+  ++monitor_.contact(envelope.source).received;
   if (envelope.notice.kind == Notice::Kind::whole) {
     const std::byte* payload = bytes.data() + sizeof(Notice);
     envelope.payload.assign(payload, payload + envelope.notice.bytes);

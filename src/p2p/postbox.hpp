@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/group.hpp"
+#include "core/peer_monitor.hpp"
 #include "p2p/notice.hpp"
 #include "p2p/operation.hpp"
 
@@ -15,8 +16,8 @@ namespace halolink::p2p {
 /// Carries notices over MPI, in order between each pair. Use it under the progress lock.
 class Postbox {
  public:
-  /// `token` tells the communicator from earlier ones, whose MPI context it may have inherited.
-  Postbox(const Group& group, std::uint64_t token) : group_(group), token_(token) {}
+  /// `monitor` counts the notices, by which it knows when the last has arrived.
+  Postbox(const Group& group, PeerMonitor& monitor) : group_(group), monitor_(monitor) {}
   ~Postbox();
   Postbox(const Postbox&) = delete;
   Postbox& operator=(const Postbox&) = delete;
@@ -25,7 +26,7 @@ class Postbox {
 
   /// Sends to `author`'s peer, and counts in its `unsent_notices` until MPI is done. A `whole`
   /// takes its payload from `author`'s array.
-  void post(const std::shared_ptr<Operation>& author, Notice notice);
+  void post(const std::shared_ptr<Operation>& author, const Notice& notice);
 
   /// The next notice that has arrived, from any rank.
   std::optional<Envelope> collect();
@@ -41,7 +42,7 @@ class Postbox {
   };
 
   const Group& group_;
-  std::uint64_t token_;
+  PeerMonitor& monitor_;
   std::list<Outgoing> outgoing_;
 };
 

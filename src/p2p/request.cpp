@@ -30,14 +30,21 @@ bool is_complete(const RequestState& state) {
   return true;
 }
 
-void await(const RequestState& state) {
+/// Under the progress lock. Returns a mark for the alarm.
+std::uint64_t examine(RequestState& state, bool blocks) {
+  p2p::Messenger& messenger = *state.communicator->messenger;
+  messenger.examine(state.operation, state.waiting, blocks);
+  return messenger.chunks_moved(state.operation->end.peer);
+}
+
+void await(RequestState& state) {
   const device::Trace trace(state.operation->is_send ? "halolink: wait for send"
                                                      : "halolink: wait for receive");
   // One scope for the whole wait spares each poll its own.
   const device::Scope scope(state.communicator->fabric.device().get());
   Progress::instance().wait_until(
       settings_of(state), [&] { return is_complete(state); },
-      [&] { return state.operation->describe(); });
+      [&] { return state.operation->describe(); }, [&] { return examine(state, true); });
 }
 
 Status outcome(const RequestState& state) {
@@ -104,6 +111,8 @@ std::optional<Status> Request::test() {
     if (state_ == nullptr) return Status{};
     if (!is_complete(*state_)) {
       if (!state_->testing) state_->testing = Alarm::lenient(settings_of(*state_));
+      state_->testing->note_movement(examine(*state_, false));
+      Progress::keep_mpi_moving();
       state_->testing->check([&] { return "in test, " + state_->operation->describe(); });
       return std::nullopt;
     }
@@ -139,7 +148,14 @@ std::optional<Completion> wait_any(std::vector<Request>& requests) {
         });
         return done != requests.end();
       },
-      [&] { return "in wait_any, " + oldest.operation->describe(); });
+      [&] { return "in wait_any, " + oldest.operation->describe(); },
+      [&] {
+        std::uint64_t mark = 0;
+        for (auto request = first; request != requests.end(); ++request) {
+          if (request->pending()) mark += examine(*Access::state(*request), false);
+        }
+        return mark;
+      });
   return Completion{static_cast<std::size_t>(done - requests.begin()), done->wait()};
 }
 

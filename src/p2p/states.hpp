@@ -8,7 +8,6 @@
 
 #include <halolink/communicator.hpp>
 
-#include <exception>
 #include <memory>
 #include <optional>
 
@@ -21,8 +20,6 @@ struct CommunicatorState {
     const Progress::Lock lock = Progress::instance().lock();
     Progress::instance().remove(*messenger);
     messenger.reset();
-    // The exception may have skipped a receive.
-    if (std::uncaught_exceptions() > 0) fabric.all().expect_stray_messages();
   }
   CommunicatorState(const CommunicatorState&) = delete;
   CommunicatorState& operator=(const CommunicatorState&) = delete;
@@ -37,6 +34,7 @@ struct RequestState {
   std::shared_ptr<CommunicatorState> communicator;
   std::shared_ptr<p2p::Operation> operation;
   std::optional<Alarm> testing = std::nullopt;  ///< Since the first `test` that found it pending.
+  p2p::Messenger::WaitStart waiting = std::nullopt;
 };
 
 /// A communicator's fabric, with a share in its ownership.

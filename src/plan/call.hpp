@@ -10,11 +10,6 @@
 
 namespace halolink::plan {
 
-/// The remedy, in each error for ranks whose calls differ.
-constexpr const char* same_calls_rule =
-    "All ranks must use the same subset, operation and attached set. "
-    "To compare their calls, set HALOLINK_CHECK_CALLS=on.";
-
 /// What one operation works on.
 struct Call {
   /// The arrays, by field. Each is in one of the lists and null in the other.
@@ -25,8 +20,7 @@ struct Call {
   /// Whether all are from `cudaMalloc`, the one kind that every CUDA-aware MPI takes.
   bool all_plain_device = false;
   Op op = Op::sum;
-  /// Stands for the fields, depths, operation and attached set, on which all ranks must agree.
-  std::uint16_t signature = 1;
+  std::uint32_t signature = 1;  ///< See `signature.hpp`.
   device::Capture capture;
   /// Promises a `finish` on the same stream, with nothing queued in between.
   bool finish_follows = false;

@@ -1,13 +1,14 @@
 #include "plan/device_plan.hpp"
 
+#include "device/kept_stream.hpp"
 #include "device/stream_order.hpp"
 #include "device/trace.hpp"
 #include "plan/bounce.hpp"
 #include "plan/doorbells.hpp"
+#include "plan/signature.hpp"
 #include "plan/tiles.hpp"
 
 #include <algorithm>
-#include <exception>
 #include <list>
 #include <optional>
 #include <utility>
@@ -15,23 +16,50 @@
 namespace halolink::plan {
 namespace {
 
+using device::CallLock;
+using device::GraphKind;
 using device::Kernel;
+
+/// Graphs that may be launched for as long as they exist.
+class Graphs {
+ public:
+  void add(const std::weak_ptr<void>& graph) {
+    const auto is_gone_or_same = [&](const std::weak_ptr<void>& other) {
+      return other.expired() || !(other.owner_before(graph) || graph.owner_before(other));
+    };
+    graphs_.remove_if(is_gone_or_same);
+    graphs_.push_back(graph);
+  }
+  bool any() const {
+    return std::any_of(graphs_.begin(), graphs_.end(),
+                       [](const std::weak_ptr<void>& graph) { return !graph.expired(); });
+  }
+
+ private:
+  std::list<std::weak_ptr<void>> graphs_;
+};
 
 struct DeviceProgram final : Program {
   using Program::Program;
 
+  std::size_t device_bytes() const override {
+    return tiles.bytes() + forward.bytes() + (bounce ? bounce->relay.bytes() : 0);
+  }
+  bool is_in_a_graph() const override { return graphs.any(); }
+
   Tiles tiles;
-  /// Its `pack` passes the large messages on `shared` on from device memory.
+  /// Its `pack` copies large messages on `shared` from device memory to the peer's host buffer.
   Tiles forward;
   std::optional<Bounce::Legs> bounce;  ///< Made for the first host array.
+  Graphs graphs;
 };
 
 /// Packing always runs on the caller's stream, because later work there may write what it reads.
 /// Between `start` and `finish`, all else runs beside that work, on a stream of high priority.
 class DevicePlan final : public Plan {
  public:
-  DevicePlan(route::Fabric& fabric, Links own_links)
-      : Plan(fabric, std::move(own_links), fabric.device().get()),
+  DevicePlan(route::Fabric& fabric, Links own_links, std::uint64_t number)
+      : Plan(fabric, std::move(own_links), number, fabric.device().get()),
         device_(fabric.device()),
         doorbells_(fabric, links()),
         bounce_(fabric, links()),
@@ -56,29 +84,23 @@ class DevicePlan final : public Plan {
 
   MemoryUse memory_use() const override {
     MemoryUse use = Plan::memory_use();
-    use.device += table_bytes_ + doorbells_.memory_use().device;
+    use.device += list_bytes_ + doorbells_.memory_use().device;
     use.host += doorbells_.memory_use().host + bounce_.host_bytes();
     return use;
   }
 
-  bool drained() noexcept override {
-    const auto is_gone = [](const std::weak_ptr<void>& graph) { return graph.expired(); };
-    return Plan::drained() && gpu_is_done() && std::all_of(graphs_.begin(), graphs_.end(), is_gone);
+  bool is_idle() const noexcept override {
+    try {
+      const device::Scope scope(device_.get());
+      return device_->reached(order_.latest());
+    } catch (const Error&) {
+      return true;  // The context has failed or gone, so nothing runs in it.
+    }
   }
 
-  void orphan() noexcept override {
-    // Peers rely on the work that is enqueued, so the process must not end before it.
-    if (std::uncaught_exceptions() == 0) await_enqueued_work();
-    Plan::orphan();
-  }
+  bool drained() const noexcept override { return !graphs_.any() && is_idle(); }
 
  private:
-  void await_enqueued_work() override {
-    Progress::instance().wait_until(
-        fabric().settings(), [&] { return gpu_is_done(); },
-        [&] { return describe_wait("its stream"); });
-  }
-
   std::unique_ptr<Program> make_program(const Pattern& pattern,
                                         std::vector<Demand> demands) override {
     auto program = std::make_unique<DeviceProgram>(pattern, std::move(demands),
@@ -87,9 +109,9 @@ class DevicePlan final : public Plan {
     const Moves moves = lower(pattern, program->demands, near, lists());
     if (lists().table().size() > lists_on_device_.size()) {  // Older programs keep the old table.
       lists_on_device_ = Table<std::uint32_t>(fabric(), lists().table());
-      table_bytes_ += lists_on_device_.bytes();
+      list_bytes_ += lists_on_device_.bytes();
     }
-    program->tiles = upload(moves, lists_on_device_);
+    program->tiles = Tiles(fabric(), moves, lists_on_device_);
 
     std::vector<Demand> forwarded(near.size());
     std::vector<Mailboxes> far(near.size());
@@ -100,7 +122,7 @@ class DevicePlan final : public Plan {
       const Buffers& outbox = link.outbox_for(program->demands[i]);
       far[i].out = {outbox.even.mapped, outbox.to_odd};
     }
-    program->forward = upload(relay(forwarded, near, far), {});
+    program->forward = Tiles(fabric(), relay(forwarded, near, far), {});
     return program;
   }
 
@@ -108,27 +130,28 @@ class DevicePlan final : public Plan {
     auto& program = static_cast<DeviceProgram&>(Plan::prepare(general, call));
     if (call.any_on_host && !program.bounce) {
       program.bounce = bounce_.prepare(program.pattern, program.demands, lists());
-      table_bytes_ += program.bounce->relay.bytes();
     }
     return program;
   }
 
-  void start(Program& program, const Call& call, Stream stream) override {
+  void pack(Program& program, const Call& call, Stream stream) override {
     const device::Trace trace("halolink: pack");
     program_ = &static_cast<DeviceProgram&>(program);
     start_stream_ = stream;
     signature_ = call.signature;
     signatures_unchecked_ = false;
-    if (call.capture && std::exchange(latest_capture_, call.capture) != call.capture)
-      remember_graph(stream);
+    if (call.capture) enter_graph(call, stream);
     order_.follow(stream, call.capture);
     // CUDA may run a graph's branches one after another, in any order. With the rings of all plans
     // chained in call order, a wait can then block no ring that it depends on.
     const bool chains_rings = call.capture && doorbells_.any();
     if (chains_rings) fabric().captured_rings().follow(stream, call.capture);
+    holds_lock_ = needs_lock(call);
+    if (holds_lock_) change_lock(CallLock::take, stream);
     const bool is_direct = program.attachment != 0 && doorbells_.any();
     // This is a step of its own, so it must come before anything is packed for the next.
     if (is_direct) await_free_ghosts(call, stream);
+    if (is_direct && !call.capture) tracker().begin_second_step();
     if (call.any_on_host) pack_host_arrays(call, stream);
 
     Kernel last = packing(program_->tiles, &call);
@@ -141,24 +164,58 @@ class DevicePlan final : public Plan {
         order_.follow(stream, call.capture);
       }
     }
-    wait_is_enqueued_ = call.finish_follows && program.letters.empty() && stream_may_wait(call);
-    last.compare_signatures = std::exchange(signatures_unchecked_, false);
-    last.ring = doorbells_.any();
+    wait_is_enqueued_ = call.finish_follows && program.letters->empty() && may_wait_with_ring(call);
     last.wait = wait_is_enqueued_ && doorbells_.kernel_may_wait();
     unpack_is_enqueued_ = last.wait && can_unpack_in_same_kernel(call);
     if (unpack_is_enqueued_) {
       last.later_tiles = program_->tiles.unpack.data();
       last.later_count = program_->tiles.unpack.size();
     }
-    device_->launch(last, stream);
+    ring(last, call, stream);
     if (chains_rings) fabric().captured_rings().mark(stream, call.capture);
 
     if (!wait_is_enqueued_) {
       order_.mark(stream, call.capture);
-      dispatch(program.letters, order_.latest());
+      dispatch(program, call, order_.latest());
     } else if (!last.wait) {
-      await_peers(true, stream);
+      await_peers(true, call, stream);
     }
+  }
+
+  void enter_graph(const Call& call, Stream stream) {
+    if (std::exchange(latest_capture_, call.capture) != call.capture) {
+      latest_graph_ = device_->graph_lifetime(stream);
+      graphs_.add(latest_graph_);
+    }
+    program_->graphs.add(latest_graph_);
+    const GraphKind kind = order_.enter_graph(stream, call.capture);
+    if (kind != GraphKind::top_level) has_unordered_graphs_ = true;
+    if (kind == GraphKind::body) signature_ = in_conditional_body(signature_);
+  }
+
+  /// Events order neither a conditional body with other calls, nor a launch with a call that is
+  /// started. A plan without links has no buffer to share.
+  bool needs_lock(const Call& call) {
+    const bool may_meet_launch = !call.capture && !call.finish_follows && tracker().has_graphs();
+    return !links().all().empty() && (has_unordered_graphs_ || may_meet_launch);
+  }
+
+  void change_lock(CallLock change, Stream stream) {
+    Kernel kernel = kernel_for(program_->tiles, {}, nullptr);
+    kernel.lock = change;
+    device_->launch(kernel, stream);
+  }
+
+  /// Launches `kernel` with a ring for the next step at its end.
+  void ring(Kernel kernel, const Call& call, Stream stream) {
+    kernel.ring = doorbells_.any();
+    if (kernel.wait && !call.capture) tracker().announce_stream_wait(1);
+    device_->launch(kernel, stream);
+    if (kernel.ring && !call.capture) tracker().count_step();
+  }
+
+  bool may_wait_with_ring(const Call& call) {
+    return stream_may_wait(call) && (call.capture || tracker().try_to_meet_hosts());
   }
 
   /// A step without messages. A peer's ring shows that its stream has reached this call, so none of
@@ -166,22 +223,26 @@ class DevicePlan final : public Plan {
   void await_free_ghosts(const Call& call, Stream stream) {
     const bool on_stream = stream_may_wait(call);
     Kernel announce = kernel_for(program_->tiles, {}, nullptr);
-    announce.ring = true;
-    announce.wait = on_stream && doorbells_.kernel_may_wait();
-    device_->launch(announce, stream);
+    announce.wait = on_stream && doorbells_.kernel_may_wait() && may_wait_with_ring(call);
+    ring(announce, call, stream);
     if (announce.wait) return;
     order_.mark(stream, call.capture);
-    await_peers(on_stream, stream);
+    await_peers(on_stream, call, stream);
+    // Nothing may be written to a peer's arrays before it is known to mean these.
+    Kernel comparison = kernel_for(program_->tiles, {}, nullptr);
+    comparison.compare_signatures = std::exchange(signatures_unchecked_, false);
+    if (comparison.compare_signatures) device_->launch(comparison, stream);
   }
 
   /// For the host to wait, the latest mark must follow this rank's own ring.
-  void await_peers(bool on_stream, Stream stream) {
-    signatures_unchecked_ = !on_stream || !doorbells_.kernel_may_wait();
+  void await_peers(bool on_stream, const Call& call, Stream stream) {
+    signatures_unchecked_ = on_stream && doorbells_.any() && !doorbells_.kernel_may_wait();
     if (on_stream) {
+      if (!call.capture) tracker().meet_hosts();
+      if (doorbells_.any() && !call.capture) tracker().announce_stream_wait(0);
       doorbells_.enqueue_wait(signature_, stream);
     } else {
-      doorbells_.wait_on_host(order_.latest(),
-                              [&](const std::string& what) { return describe_wait(what); });
+      doorbells_.wait_on_host(order_.latest(), tracker());
     }
   }
 
@@ -191,13 +252,15 @@ class DevicePlan final : public Plan {
       const device::Trace trace("halolink: wait");
       order_.follow(worker, call.capture);
       // MPI comes first: its copies could be stuck behind a wait in a shared hardware queue.
-      if (!program_->letters.empty()) await_letters();
-      await_peers(stream_may_wait(call), worker);
+      if (!program_->letters->empty()) await_letters();
+      await_peers(stream_may_wait(call), call, worker);
     }
     const device::Trace trace("halolink: unpack");
     if (!unpack_is_enqueued_) device_->launch(unpacking(program_->tiles, &call), worker);
     if (call.any_on_host) unpack_host_arrays(call, worker);
+    if (holds_lock_) change_lock(CallLock::release, worker);
     order_.mark(worker, call.capture);
+    if (call.capture) order_.leave_graph(worker, call.capture);
     if (worker != stream) order_.follow(stream, call.capture);
   }
 
@@ -219,16 +282,10 @@ class DevicePlan final : public Plan {
     return !held_by || held_by == call.capture;
   }
 
-  /// A graph may be launched for as long as it exists, so its plan is not drained before it goes.
-  void remember_graph(Stream stream) {
-    graphs_.remove_if([](const std::weak_ptr<void>& graph) { return graph.expired(); });
-    graphs_.push_back(device_->graph_lifetime(stream));
-  }
-
   /// Work between `start` and `finish` leaves ghosts alone, so unpacking need not wait for it. That
   /// holds neither for another stream's earlier work, nor where more than ghosts is written.
   bool can_unpack_beside(const Call& call, Stream stream) const {
-    return can_work_beside(call) && stream == start_stream_ && !call.any_on_host &&
+    return can_work_beside(call) && start_stream_.is(stream) && !call.any_on_host &&
            !program_->pattern.overwrites_sources && program_->tiles.unpack.size() > 0;
   }
 
@@ -237,25 +294,11 @@ class DevicePlan final : public Plan {
                             !Progress::instance().has_device_duty());
   }
 
-  bool gpu_is_done() const noexcept {
-    try {
-      const device::Scope scope(device_.get());
-      return device_->reached(order_.latest());
-    } catch (const Error&) {
-      return true;  // The context has failed or gone, so nothing runs in it.
-    }
-  }
-
-  Tiles upload(const Moves& moves, const Table<std::uint32_t>& lists) {
-    Tiles tiles(fabric(), moves, lists);
-    table_bytes_ += tiles.bytes();
-    return tiles;
-  }
-
   /// `call` is null for tiles that touch no array.
   Kernel kernel_for(const Tiles& tiles, const Table<device::Tile>& phase, const Call* call) const {
     Kernel kernel = doorbells_.kernel();
     kernel.signature = signature_;
+    kernel.lock = holds_lock_ ? CallLock::ignore : CallLock::check;
     if (call != nullptr && !call->any_on_device) return kernel;
     kernel.tiles = phase.data();
     kernel.tile_count = phase.size();
@@ -301,14 +344,17 @@ class DevicePlan final : public Plan {
   device::StreamOrder order_;
   device::OwnedStream beside_;
   device::Capture latest_capture_;
-  std::list<std::weak_ptr<void>> graphs_;
+  std::weak_ptr<void> latest_graph_;
+  Graphs graphs_;
+  bool has_unordered_graphs_ = false;
   Table<std::uint32_t> lists_on_device_;
-  std::size_t table_bytes_ = 0;
+  std::size_t list_bytes_ = 0;
 
   // Of the operation in flight:
   DeviceProgram* program_ = nullptr;
-  Stream start_stream_ = nullptr;
-  std::uint16_t signature_ = 1;
+  device::KeptStream start_stream_;
+  std::uint32_t signature_ = 1;
+  bool holds_lock_ = false;
   bool signatures_unchecked_ = false;  ///< The next kernel must compare them.
   bool wait_is_enqueued_ = false;
   bool unpack_is_enqueued_ = false;
@@ -316,8 +362,8 @@ class DevicePlan final : public Plan {
 
 }  // namespace
 
-std::unique_ptr<Plan> make_device_plan(route::Fabric& fabric, Links links) {
-  return std::make_unique<DevicePlan>(fabric, std::move(links));
+std::unique_ptr<Plan> make_device_plan(route::Fabric& fabric, Links links, std::uint64_t number) {
+  return std::make_unique<DevicePlan>(fabric, std::move(links), number);
 }
 
 }  // namespace halolink::plan

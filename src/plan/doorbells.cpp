@@ -13,8 +13,8 @@ std::uint64_t kernel_patience_ns(const Settings& settings) {
       1e9 * (settings.timeout ? *settings.timeout + watchdog_lead : one_day));
 }
 
-bool is_set(const std::byte* word) {
-  return __atomic_load_n(reinterpret_cast<const std::uint32_t*>(word), __ATOMIC_ACQUIRE) != 0;
+std::uint32_t heard_at(std::byte* word, std::uint32_t step) {
+  return device::heard({reinterpret_cast<std::uint64_t*>(word), nullptr}, step);
 }
 
 }  // namespace
@@ -22,12 +22,12 @@ bool is_set(const std::byte* word) {
 Doorbells::Doorbells(route::Fabric& fabric, const Links& links)
     : fabric_(fabric),
       links_(links),
-      counters_(fabric, {device::Counters{device::first_step, 0, 0}}),
+      counters_(fabric, {device::Counters{device::first_step, 0, 0, 0}}),
       table_(fabric, links.doorbells(Side::kernel)) {
   for (const device::Doorbell& doorbell : links.doorbells(Side::kernel))
     words_.push_back(doorbell.mine);
   if (const std::size_t bytes = links.device_doorbells().bytes; bytes > 0) {
-    mirror_ = fabric.private_host_memory().take(bytes).span;
+    mirror_ = fabric.private_host_memory().take(bytes);
   }
 }
 
@@ -40,7 +40,7 @@ device::Kernel Doorbells::kernel() const {
   return result;
 }
 
-void Doorbells::enqueue_wait(std::uint16_t signature, Stream stream) const {
+void Doorbells::enqueue_wait(std::uint32_t signature, Stream stream) const {
   if (kernel_may_wait()) {
     device::Kernel wait = kernel();
     wait.signature = signature;
@@ -51,32 +51,30 @@ void Doorbells::enqueue_wait(std::uint16_t signature, Stream stream) const {
   }
 }
 
-void Doorbells::wait_on_host(device::Event rung,
-                             const std::function<std::string(const std::string&)>& describe) const {
+void Doorbells::wait_on_host(device::Event rung, CallTracker& tracker) const {
   if (!any()) return;
-  Progress& progress = Progress::instance();
-  progress.wait_until(
-      fabric_.settings(), [&] { return fabric_.device()->reached(rung); },
-      [&] { return describe("earlier work on its stream"); });
+  tracker.await([&] { return fabric_.device()->reached(rung); },
+                [] { return CallTracker::Awaited(); });
 
+  const std::uint32_t step = tracker.rung_step();
   const route::Span& on_device = links_.device_doorbells();
   route::Copier::Ticket refresh;
   bool mirror_is_of_this_step = false;
-  const auto has_rung = [&](const Link& link) {
-    if (link.route == Route::shared) return is_set(link.my_doorbell.data);
-    if (!refresh.done()) return false;
-    if (mirror_is_of_this_step && is_set(mirror_.data + (link.my_doorbell.data - on_device.data)))
-      return true;
+  const auto heard = [&](std::size_t /*place*/, const Link& link) -> std::uint32_t {
+    if (link.route == Route::shared) return heard_at(link.my_doorbell.data, step);
+    if (!refresh.done()) return 0;
+    std::byte* const mirrored = mirror_.data + (link.my_doorbell.data - on_device.data);
+    if (mirror_is_of_this_step && heard_at(mirrored, step) != 0) return heard_at(mirrored, step);
     refresh = fabric_.copier().copy(route::Copier::Lane::in, mirror_.data, on_device.data,
                                     on_device.bytes, true);
     mirror_is_of_this_step = true;
-    return false;
+    return 0;
   };
-  for (const Link& link : links_.all()) {
-    if (!link.has_doorbell()) continue;
-    progress.wait_until(
-        fabric_.settings(), [&] { return has_rung(link); },
-        [&] { return describe(concat("rank ", link.peer)); });
+  try {
+    await_doorbells(tracker, links_, heard);
+  } catch (const Error&) {
+    fabric_.copier().settle();  // The mirror may soon be another plan's memory.
+    throw;
   }
 }
 

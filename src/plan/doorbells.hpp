@@ -1,15 +1,29 @@
 #pragma once
 
 #include "device/kernel.hpp"
+#include "plan/call_tracker.hpp"
 #include "plan/links.hpp"
 #include "plan/table.hpp"
 
 #include <cstdint>
-#include <functional>
-#include <string>
 #include <vector>
 
 namespace halolink::plan {
+
+/// Waits on the host until every doorbell has rung, and throws if one has for another call.
+/// `heard(place, link)` gives the signature at a place among the doorbells, or 0.
+template <class Heard>
+void await_doorbells(CallTracker& tracker, const Links& links, Heard heard) {
+  std::size_t place = 0;
+  for (auto link = links.all().begin(); link != links.all().end(); ++link) {
+    if (!link->has_doorbell()) continue;
+    std::uint32_t signature = 0;
+    tracker.await([&] { return (signature = heard(place, *link)) != 0; },
+                  [&] { return CallTracker::Awaited{{link->peer}}; });
+    tracker.require_signature(link->peer, signature);
+    ++place;
+  }
+}
 
 /// A device plan's doorbells, and the three ways of waiting for them: a kernel, a stream memory
 /// operation, or the host. Needs a `device::Scope`.
@@ -27,11 +41,10 @@ class Doorbells {
     return any() && !fabric_.time_slices() && links_.tactics().signalling != Signalling::stream;
   }
 
-  /// Only a kernel that waits compares the peers' signatures with this one.
-  void enqueue_wait(std::uint16_t signature, Stream stream) const;
-  /// `rung` follows this rank's own ring. `describe` completes the alarm's text.
-  void wait_on_host(device::Event rung,
-                    const std::function<std::string(const std::string&)>& describe) const;
+  /// A stream memory operation does not compare the peers' signatures with this one.
+  void enqueue_wait(std::uint32_t signature, Stream stream) const;
+  /// `rung` follows this rank's own ring.
+  void wait_on_host(device::Event rung, CallTracker& tracker) const;
 
   MemoryUse memory_use() const { return {counters_.bytes() + table_.bytes(), mirror_.bytes}; }
 
@@ -40,7 +53,7 @@ class Doorbells {
   const Links& links_;
   Table<device::Counters> counters_;
   Table<device::Doorbell> table_;
-  std::vector<std::uint32_t*> words_;
+  std::vector<std::uint64_t*> words_;
   route::Span mirror_;  ///< Pinned, for the host's copy of the doorbells on `ipc`.
 };
 

@@ -3,6 +3,7 @@
 #include "device/host_loops.hpp"
 #include "device/trace.hpp"
 #include "device/waits.hpp"
+#include "plan/doorbells.hpp"
 
 #include <utility>
 
@@ -12,13 +13,18 @@ namespace {
 struct HostProgram final : Program {
   using Program::Program;
 
+  std::size_t heap_bytes() const override {
+    return Program::heap_bytes() + moves.pack.heap_bytes() + moves.unpack.heap_bytes();
+  }
+
   device::HostMoves moves;
 };
 
 class HostPlan final : public Plan {
  public:
-  HostPlan(route::Fabric& fabric, Links own_links)
-      : Plan(fabric, std::move(own_links), nullptr), doorbells_(links().doorbells(Side::host)) {}
+  HostPlan(route::Fabric& fabric, Links own_links, std::uint64_t number)
+      : Plan(fabric, std::move(own_links), number, nullptr),
+        doorbells_(links().doorbells(Side::host)) {}
 
   std::string capture_obstacle() const override { return "it is a plan for host arrays"; }
 
@@ -32,29 +38,22 @@ class HostPlan final : public Plan {
     return program;
   }
 
-  void start(Program& program, const Call& call, Stream stream) override {
+  void pack(Program& program, const Call& call, Stream stream) override {
     program_ = &static_cast<HostProgram&>(program);
     await_stream(stream);
-    ++step_;
+    step_ = tracker().count_step();
     run("halolink: pack", program_->moves.pack, call);
     for (const device::Doorbell& doorbell : doorbells_)
       device::ring(doorbell, step_, call.signature);
-    if (auto* heartbeat = reinterpret_cast<device::Heartbeat*>(links().heartbeat().data)) {
-      __atomic_store_n(&heartbeat->step, step_, __ATOMIC_RELAXED);
-    }
-    dispatch(program.letters, nullptr);
+    tracker().heartbeats().publish_step(step_);
+    dispatch(program, call, nullptr);
   }
 
   void finish(const Call& call, Stream stream) override {
-    if (!program_->letters.empty()) await_letters();
-    auto doorbell = doorbells_.begin();
-    for (const Link& link : links().all()) {
-      if (!link.has_doorbell()) continue;
-      Progress::instance().wait_until(
-          fabric().settings(), [&] { return device::has_rung(*doorbell, step_); },
-          [&] { return describe_wait(concat("rank ", link.peer)); });
-      if (device::heard(*doorbell++, step_) != call.signature) fail(describe_mismatch(link.peer));
-    }
+    if (!program_->letters->empty()) await_letters();
+    await_doorbells(tracker(), links(), [&](std::size_t place, const Link& /*link*/) {
+      return device::heard(doorbells_[place], step_);
+    });
     if (!call.finish_follows) await_stream(stream);
     run("halolink: unpack", program_->moves.unpack, call);
   }
@@ -77,8 +76,8 @@ class HostPlan final : public Plan {
 
 }  // namespace
 
-std::unique_ptr<Plan> make_host_plan(route::Fabric& fabric, Links links) {
-  return std::make_unique<HostPlan>(fabric, std::move(links));
+std::unique_ptr<Plan> make_host_plan(route::Fabric& fabric, Links links, std::uint64_t number) {
+  return std::make_unique<HostPlan>(fabric, std::move(links), number);
 }
 
 }  // namespace halolink::plan

@@ -3,9 +3,11 @@
 #include "core/numbers.hpp"
 #include "core/progress.hpp"
 #include "device/waits.hpp"
+#include "plan/heartbeats.hpp"
 
 #include <algorithm>
 #include <cstring>
+#include <new>
 
 namespace halolink::plan {
 namespace {
@@ -18,7 +20,7 @@ constexpr std::size_t large_message_bytes = 512 * kibibyte;
 
 std::size_t aligned(std::size_t bytes) { return round_up(bytes, route::Arenas::block_alignment); }
 
-/// A rank's block for one route: a line for its heartbeat, a line for each link's doorbell, and
+/// A rank's block for one route: its heartbeat, a line for each link's doorbell, and
 /// then two inboxes for each link.
 struct BlockLayout {
   std::size_t header = 0;
@@ -26,7 +28,7 @@ struct BlockLayout {
 };
 
 BlockLayout measure(Route route, const std::vector<Link>& links) {
-  std::size_t lines = 1;
+  std::size_t lines = sizeof(Heartbeats::Record) / line_bytes;
   std::size_t inboxes = 0;
   bool wanted = false;
   for (const Link& link : links) {
@@ -50,12 +52,6 @@ struct Address {
 
 std::byte* address_for(Side side, const route::Span& span) {
   return side == Side::host ? span.data : span.mapped;
-}
-
-std::uint32_t read_heartbeat(const route::Span& heartbeat,
-                             std::uint32_t device::Heartbeat::*word = &device::Heartbeat::step) {
-  return __atomic_load_n(&(reinterpret_cast<const device::Heartbeat*>(heartbeat.data)->*word),
-                         __ATOMIC_RELAXED);
 }
 
 }  // namespace
@@ -94,10 +90,12 @@ Links::Links(route::Fabric& fabric, const std::vector<Demand>& widest, bool on_d
     for (Link& link : links_) {
       // Throws if there is none.
       fabric.explain_route(link.peer, link.traffic, memory.faults_with(fabric, link.peer));
-      const bool copies_overlap =
-          link.route == Route::staged && (on_device || device_plans[link.peer] != 0);
-      // MPI counts in `int`, so even without that a huge message goes in pieces.
-      link.chunk_bytes = copies_overlap ? tactics.chunk_bytes : gibibyte;
+      // MPI counts in `int`, so a huge message goes in pieces on any route.
+      link.chunk_bytes = gibibyte;
+      if (link.route == Route::staged) {
+        const bool copies_overlap = on_device || device_plans[link.peer] != 0;
+        link.chunk_bytes = copies_overlap ? tactics.chunk_bytes : route::host_chunk_bytes;
+      }
       take_private_buffers(link, on_device);
     }
     for (const Route route : {Route::ipc, Route::shared}) {
@@ -105,6 +103,10 @@ Links::Links(route::Fabric& fabric, const std::vector<Demand>& widest, bool on_d
     }
   });
   connect(memory);
+  for (const route::NodeBlocks* blocks : {&memory.ipc, &memory.shared}) {
+    leases_.push_back(blocks->lease);
+    node_blocks_.insert(node_blocks_.end(), blocks->spans.begin(), blocks->spans.end());
+  }
 }
 
 // Each round either succeeds or rules out a route for some pair, so there are few.
@@ -135,7 +137,7 @@ Links::NodeMemory Links::settle_routes() {
 void Links::lay_out_node_block(Route route, const route::Span& block) {
   if (block.data == nullptr) return;
   const std::size_t header = measure(route, links_).header;
-  std::size_t doorbell = line_bytes;
+  std::size_t doorbell = sizeof(Heartbeats::Record);
   std::size_t inbox = header;
   for (Link& link : links_) {
     if (link.route != route) continue;
@@ -146,7 +148,7 @@ void Links::lay_out_node_block(Route route, const route::Span& block) {
   }
   if (route == Route::shared) {
     std::memset(block.data, 0, header);
-    *reinterpret_cast<device::Heartbeat*>(block.data) = {device::first_step, 0};
+    new (block.data) Heartbeats::Record;
     heartbeat_ = block;
     memory_use_.host += block.bytes;
   } else {
@@ -161,16 +163,17 @@ void Links::lay_out_node_block(Route route, const route::Span& block) {
 route::Span Links::take_private(bool in_device_memory, std::size_t bytes) {
   (in_device_memory ? memory_use_.device : memory_use_.host) += bytes;
   return (in_device_memory ? fabric_.private_device_memory() : fabric_.private_host_memory())
-      .take(bytes)
-      .span;
+      .take(bytes);
 }
 
 void Links::take_private_buffers(Link& link, bool on_device) {
   if (!link.has_doorbell()) {
     const bool in_device_memory = on_device && link.route != Route::staged;
-    link.outbox.even = take_private(in_device_memory, link.out_capacity);
-    link.inbox.even = link.route == Route::self ? link.outbox.even
-                                                : take_private(in_device_memory, link.in_capacity);
+    const std::size_t room = link.route == Route::staged ? stamp_room : 0;
+    link.outbox.even = take_private(in_device_memory, link.out_capacity + room);
+    link.inbox.even = link.route == Route::self
+                          ? link.outbox.even
+                          : take_private(in_device_memory, link.in_capacity + room);
   }
   const std::size_t larger = std::max(link.out_capacity, link.in_capacity);
   const bool is_large = larger >= large_message_bytes;
@@ -185,13 +188,14 @@ void Links::take_private_buffers(Link& link, bool on_device) {
   if (!link.is_over_mpi()) return;
 
   const Progress::Lock lock = Progress::instance().lock();
-  const std::optional<int> tag = fabric_.tags().take();
+  const std::optional<int> tag = fabric_.tags()->take();
   if (!tag) fail("Halo: the live plans have used up MPI's tags. Drop some of them.");
   link.receive_tag = *tag;
-  tags_.emplace_back(nullptr, [&tags = fabric_.tags(), taken = *tag](void* /*unused*/) {
-    const Progress::Lock return_lock = Progress::instance().lock();
-    tags.give_back(taken);
-  });
+  link.tag_lease =
+      std::shared_ptr<void>(nullptr, [tags = fabric_.tags(), taken = *tag](void* /*unused*/) {
+        const Progress::Lock return_lock = Progress::instance().lock();
+        tags->give_back(taken);
+      });
 }
 
 void Links::connect(const NodeMemory& memory) {
@@ -237,8 +241,8 @@ std::vector<device::Doorbell> Links::doorbells(Side side) const {
   std::vector<device::Doorbell> bells;
   for (const Link& link : links_) {
     if (!link.has_doorbell()) continue;
-    bells.push_back({reinterpret_cast<std::uint32_t*>(address_for(side, link.my_doorbell)),
-                     reinterpret_cast<std::uint32_t*>(address_for(side, link.their_doorbell))});
+    bells.push_back({reinterpret_cast<std::uint64_t*>(address_for(side, link.my_doorbell)),
+                     reinterpret_cast<std::uint64_t*>(address_for(side, link.their_doorbell))});
   }
   return bells;
 }
@@ -248,29 +252,6 @@ bool Links::are_watched() const {
     return !link.has_doorbell() ||
            (heartbeat_.data != nullptr && link.their_heartbeat.data != nullptr);
   });
-}
-
-std::optional<int> Links::mismatched_peer() const {
-  if (heartbeat_.data == nullptr) return std::nullopt;
-  std::uint32_t count = read_heartbeat(heartbeat_, &device::Heartbeat::mismatch);
-  for (auto link = links_.begin(); count > 0; ++link) {
-    if (link->has_doorbell() && --count == 0) return link->peer;
-  }
-  return std::nullopt;
-}
-
-std::optional<std::string> Links::describe_laggards() const {
-  if (heartbeat_.data == nullptr) return std::nullopt;
-  const std::uint32_t step = read_heartbeat(heartbeat_);
-  std::string ranks;
-  for (const Link& link : links_) {
-    if (link.their_heartbeat.data != nullptr &&
-        static_cast<std::int32_t>(step - read_heartbeat(link.their_heartbeat)) > 0) {
-      ranks += concat(ranks.empty() ? "" : ", ", "rank ", link.peer);
-    }
-  }
-  if (ranks.empty()) return std::nullopt;
-  return concat(ranks, " to begin step ", step - device::first_step);
 }
 
 }  // namespace halolink::plan

@@ -23,6 +23,9 @@ struct Buffers {
   std::int64_t to_odd = 0;
 };
 
+/// Room behind each buffer on `staged`, for the `Stamp` of a small message.
+constexpr std::size_t stamp_room = 16;
+
 struct Link {
   int peer = 0;
   std::size_t out_capacity = 0;
@@ -42,6 +45,7 @@ struct Link {
   std::size_t chunk_bytes = 0;
   int send_tag = 0;
   int receive_tag = 0;
+  std::shared_ptr<void> tag_lease;  ///< Gives `receive_tag` back.
 
   // On `ipc` and `shared`:
   route::Span my_doorbell;
@@ -85,7 +89,7 @@ class Links {
   /// Of the links that have one.
   std::vector<device::Doorbell> doorbells(Side side) const;
 
-  /// This rank's `device::Heartbeat`. Empty if there is none.
+  /// This rank's `Heartbeats::Record`. Empty if there is none.
   const route::Span& heartbeat() const { return heartbeat_; }
   /// The doorbells that this rank has on `ipc`, side by side, for the host to copy in one piece.
   const route::Span& device_doorbells() const { return device_doorbells_; }
@@ -94,14 +98,15 @@ class Links {
 
   /// Whether every link with a doorbell has both heartbeats, by which a watchdog sees a GPU wait.
   bool are_watched() const;
-  /// By the heartbeats, the peers that have not rung for this rank's latest step.
-  std::optional<std::string> describe_laggards() const;
-  /// A peer that a kernel has found to be in another call.
-  std::optional<int> mismatched_peer() const;
+
+  /// Of the blocks that peers write to. They are the caller's afterwards.
+  std::vector<std::shared_ptr<void>> release_leases() { return std::move(leases_); }
+  /// The same for the tag of one link.
+  std::shared_ptr<void> release_tag(std::size_t index) {
+    return std::move(links_[index].tag_lease);
+  }
 
  private:
-  /// Gives a link's tag back.
-  using TagLease = std::shared_ptr<void>;
   struct NodeMemory;
 
   NodeMemory settle_routes();
@@ -113,7 +118,9 @@ class Links {
   route::Fabric& fabric_;
   Tactics tactics_;
   std::vector<Link> links_;
-  std::vector<TagLease> tags_;
+  std::vector<std::shared_ptr<void>> leases_;
+  /// The blocks of all the node's ranks, so that their arenas stay mapped for later plans.
+  std::vector<route::Span> node_blocks_;
   route::Span heartbeat_;
   route::Span device_doorbells_;
   MemoryUse memory_use_;

@@ -65,12 +65,11 @@ std::vector<Demand> demands_of(const Pattern& pattern, int own_rank) {
   return demands;
 }
 
-bool leave_ranges_in_place(const Pattern& pattern, Demand& demand) {
-  if (pattern.overwrites_sources) return false;
+void leave_ranges_in_place(const Pattern& pattern, Demand& demand) {
+  if (pattern.overwrites_sources) return;
   const PeerRegions& peer = pattern.with(demand.peer);
   demand.out.in_array = sole_range(peer.send);
   demand.in.in_array = sole_range(peer.receive);
-  return demand.out.in_array || demand.in.in_array;
 }
 
 Moves lower(const Pattern& pattern, const std::vector<Demand>& demands,

@@ -41,9 +41,8 @@ struct Demand {
 /// One for each of the pattern's peers, but for `own_rank` only if its share is buffered.
 std::vector<Demand> demands_of(const Pattern& pattern, int own_rank);
 
-/// Sets `in_array` for the demand's messages that are a single contiguous range. Returns whether
-/// there was one.
-bool leave_ranges_in_place(const Pattern& pattern, Demand& demand);
+/// Sets `in_array` for the demand's messages that are a single contiguous range.
+void leave_ranges_in_place(const Pattern& pattern, Demand& demand);
 
 /// Where a message lies at even steps, and how far from there at odd ones.
 struct Mailbox {

@@ -2,14 +2,21 @@
 
 #include "plan/device_plan.hpp"
 #include "plan/host_plan.hpp"
+#include "plan/link_drain.hpp"
 
 #include <algorithm>
+#include <chrono>
+#include <exception>
+#include <thread>
 #include <utility>
 
 namespace halolink::plan {
 
 void Plan::Retire::operator()(Plan* plan) const {
-  fabric->retirement().retire(plan->number_, std::unique_ptr<route::Remains>(plan));
+  plan->drop();
+  const std::uint64_t number = plan->number_;
+  std::vector<std::shared_ptr<void>> leases = plan->links_.release_leases();
+  fabric->retirement().retire(number, std::shared_ptr<route::Remains>(plan), std::move(leases));
 }
 
 Plan::Owner Plan::make(const std::shared_ptr<route::Fabric>& fabric, const Pattern& widest,
@@ -20,10 +27,9 @@ Plan::Owner Plan::make(const std::shared_ptr<route::Fabric>& fabric, const Patte
   std::unique_ptr<Plan> plan;
   fabric->all().together([&] {
     const device::Scope scope(fabric->device().get());
-    plan = on_device ? make_device_plan(*fabric, std::move(links))
-                     : make_host_plan(*fabric, std::move(links));
-    plan->number_ = number;
-    if (on_device && plan->links_.heartbeat().data != nullptr) plan->watch_heartbeats();
+    plan = on_device ? make_device_plan(*fabric, std::move(links), number)
+                     : make_host_plan(*fabric, std::move(links), number);
+    if (on_device) plan->tracker_.watch_gpu(fabric->watchdog());
   });
   for (const Link& link : plan->links_.all()) {
     fabric->settings().log.debug(plan->name(), " reaches rank ", link.peer, " by ",
@@ -32,31 +38,65 @@ Plan::Owner Plan::make(const std::shared_ptr<route::Fabric>& fabric, const Patte
   return {plan.release(), Retire{fabric}};
 }
 
-Plan::Plan(route::Fabric& fabric, Links links, device::Device* device)
+Plan::Plan(route::Fabric& fabric, Links links, std::uint64_t number, device::Device* device)
     : fabric_(fabric),
+      number_(number),
       links_(std::move(links)),
       on_device_(device != nullptr),
-      courier_(device, fabric.copier()) {}
+      courier_(device, fabric.copier(), links_),
+      tracker_(fabric, links_, number, [this] { return is_idle(); }) {}
 
-Plan::~Plan() {
-  Progress::instance().remove(courier_);
-  end_job_on_mismatch();
+Plan::~Plan() { tracker_.end_job_on_fault(); }
+
+Program& Plan::keep(std::unique_ptr<Program> program) {
+  const Program* key = program.get();
+  return *(programs_[key] = std::move(program));
 }
 
-Program& Plan::compile(const Pattern& pattern) {
+Program& Plan::compile(const Pattern& pattern, bool is_subset) {
   std::vector<Demand> demands = demands_of(pattern, fabric_.all().rank());
-  Program& program = *programs_.emplace_back(make_program(pattern, demands));
+  std::unique_ptr<Program> program = make_program(pattern, demands);
+  std::size_t heap_bytes = program->heap_bytes();
   bool any_in_place = false;
   for (std::size_t i = 0; i < demands.size(); ++i) {
-    const bool mpi_takes_arrays =
-        links_[i].route == (on_device_ ? Route::gpudirect : Route::staged);
-    if (mpi_takes_arrays && leave_ranges_in_place(pattern, demands[i])) any_in_place = true;
+    if (links_[i].route != (on_device_ ? Route::gpudirect : Route::staged)) continue;
+    leave_ranges_in_place(pattern, demands[i]);
+    for (Message* message : {&demands[i].out, &demands[i].in}) {
+      if (carries_stamp(links_[i], *message)) message->in_array.reset();
+      any_in_place = any_in_place || message->in_array;
+    }
   }
-  if (any_in_place) program.in_place = programs_.emplace_back(make_program(pattern, demands)).get();
-  return program;
+  if (any_in_place) {
+    program->in_place = &keep(make_program(pattern, demands));
+    heap_bytes += program->in_place->heap_bytes();
+  }
+  if (is_subset) {
+    program->counted_heap = route::counted({nullptr, nullptr, heap_bytes, {}}, &MemoryUse::host);
+  }
+  return keep(std::move(program));
+}
+
+void Plan::discard(const Program& program) {
+  programs_.erase(program.in_place);
+  programs_.erase(&program);
+}
+
+void Plan::await_enqueued_work() {
+  tracker_.await([&] { return is_idle(); }, [] { return CallTracker::Awaited(); });
+}
+
+MemoryUse Plan::memory_use() const {
+  MemoryUse use = links_.memory_use();
+  for (const auto& [key, program] : programs_) {
+    use.device += program->device_bytes();
+    use.host += program->counted_heap.bytes;
+  }
+  return use;
 }
 
 Program* Plan::attach(const Pattern& pattern, const std::vector<std::byte*>& arrays) {
+  // A dropped plan may still map an array that was freed at the address of one of these.
+  fabric_.retirement().reclaim(fabric_.node());
   std::optional<DirectExchange> direct =
       attacher_.attach(fabric_, links_, pattern, arrays, on_device_);
   if (!direct) return nullptr;
@@ -64,26 +104,14 @@ Program* Plan::attach(const Pattern& pattern, const std::vector<std::byte*>& arr
   fabric_.all().together([&] { program = make_program(pattern, std::move(direct->demands)); });
   program->attachment = ++attachments_;
   program->mappings = std::move(direct->mappings);
-  return programs_.emplace_back(std::move(program)).get();
+  return &keep(std::move(program));
 }
 
-void Plan::detach(Program* program) {
+void Plan::detach(const Program* program) {
   fabric_.all().together([&] {
     await_enqueued_work();
-    end_job_on_mismatch();
-    programs_.erase(std::remove_if(programs_.begin(), programs_.end(),
-                                   [&](const auto& owned) { return owned.get() == program; }),
-                    programs_.end());
+    if (program != nullptr) discard(*program);
   });
-}
-
-void Plan::end_job_on_mismatch() const {
-  const std::optional<int> peer = links_.mismatched_peer();
-  if (peer) end_job(describe_mismatch(*peer) + " The ghosts are wrong. Ending the job.", false);
-}
-
-std::string Plan::describe_mismatch(int peer) const {
-  return concat("a call of ", name(), " met another call on rank ", peer, ". ", same_calls_rule);
 }
 
 Program& Plan::prepare(Program& program, const Call& call) {
@@ -92,51 +120,91 @@ Program& Plan::prepare(Program& program, const Call& call) {
       (on_device_ && !call.all_plain_device)) {
     return program;
   }
-  program.in_place->letters.address((on_device_ ? call.on_device : call.on_host).data());
+  program.in_place->letters->address((on_device_ ? call.on_device : call.on_host).data());
   return *program.in_place;
 }
 
-std::string Plan::name() const { return concat("plan ", number_); }
-
-void Plan::watch_heartbeats() {
-  watch_ = fabric_.watchdog().watch([this]() -> std::optional<std::string> {
-    end_job_on_mismatch();
-    const std::optional<std::string> laggards = links_.describe_laggards();
-    if (!laggards) return std::nullopt;
-    return describe_wait(*laggards);
-  });
+void Plan::start(Program& program, const Call& call, Stream stream) {
+  call.capture ? tracker_.begin_capture() : tracker_.begin_call(call.signature);
+  pack(program, call, stream);
+  if (!call.capture) ++calls_started_;
 }
 
-std::string Plan::describe_wait(const std::string& for_what) const {
-  return concat("the halo exchange of ", name(), " is waiting for ", for_what);
-}
-
-void Plan::dispatch(Letters& letters, device::Event packed) {
-  if (letters.empty()) return;
+void Plan::dispatch(const Program& program, const Call& call, device::Event packed) {
+  if (program.letters->empty()) return;
   const Progress::Lock lock = Progress::instance().lock();
-  courier_.dispatch(letters, packed);
+  courier_.dispatch(program.letters, *tracker_.sequence(), call.signature, packed);
 }
 
 void Plan::await_letters() {
-  Progress::instance().wait_until(
-      fabric_.settings(),
-      [&] {
-        courier_.rethrow_failure();
-        return !courier_.busy();
-      },
-      [&] { return describe_wait(courier_.describe()); });
+  tracker_.await([&] { return courier_.is_done(); }, [&] { return courier_.awaited_peers(); },
+                 [&] { return courier_.done_count(); });
 }
 
-bool Plan::drained() noexcept {
-  const Progress::Lock lock = Progress::instance().lock();
-  return !courier_.busy() && !courier_.failed();
+void Plan::abandon(const std::string& cause) noexcept {
+  try {
+    leave("has failed, because " + cause, true);
+  } catch (const std::exception& error) {
+    fabric_.settings().log.warn("the peers cannot be told of a failure: ", cause_of(error));
+  }
 }
 
-void Plan::orphan() noexcept {
-  watch_.reset();
+void Plan::drop() noexcept {
+  try {
+    // A call that was started is owed to the peers, and no later call may come to send it.
+    if (!has_left_ && std::uncaught_exceptions() == 0 && mpi::may_call()) {
+      tracker_.await([&] { return courier_.has_posted_all() || courier_.has_failed(); },
+                     [] { return CallTracker::Awaited(); });
+    }
+    leave("has dropped the plan", false);
+  } catch (const std::exception& error) {
+    fabric_.settings().log.warn("the peers cannot be told of a dropped plan: ", cause_of(error));
+  }
+  // The rest of the plan may go on a thread that must not call MPI.
+  std::vector<std::shared_ptr<Letters>> letters;
+  for (const auto& [key, program] : programs_) letters.push_back(std::move(program->letters));
   const Progress::Lock lock = Progress::instance().lock();
-  courier_.abandon();
-  if (!Plan::drained()) fabric_.all().expect_stray_messages();
+  courier_.stop();
+  if (mpi::running() && !mpi::may_call()) {
+    fabric_.monitor().add_drain([letters](bool /*peers_are_closed*/) { return true; });
+  }
+}
+
+void Plan::leave(const std::string& reason, bool has_failed) {
+  if (std::exchange(has_left_, true)) return;
+  tracker_.leave();
+  const Progress::Lock lock = Progress::instance().lock();
+  const bool has_posted_all = courier_.has_posted_all();
+  const std::shared_ptr<Letters> unfinished = courier_.stop();
+  if (!mpi::running()) return;
+  if (has_failed && unfinished != nullptr) unfinished->cancel_receives(std::nullopt);
+  tell_peers(reason, has_failed, has_posted_all && !(has_failed && unfinished != nullptr));
+
+  // The arrays are about to be the caller's again, so what MPI is moving there gets time to end.
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+  while (has_failed && unfinished != nullptr && unfinished->settle(courier_.counts()) &&
+         std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::yield();
+  }
+  const auto drain = std::make_shared<LinkDrain>(fabric_.all().shared_comm(), tracker_.sequence(),
+                                                 links_, courier_.counts(), unfinished);
+  if (mpi::may_call() && drain->advance(false)) return;
+  fabric_.monitor().add_drain([drain](bool is_last) { return drain->advance(is_last); });
+}
+
+void Plan::tell_peers(const std::string& reason, bool has_failed, bool has_posted_all) {
+  PeerMonitor& monitor = fabric_.monitor();
+  for (std::size_t i = 0; i < links_.all().size() && monitor.peers_listen(); ++i) {
+    const Link& link = links_[i];
+    if (link.route == Route::self) continue;
+    const bool owes_messages = link.is_over_mpi() && !has_posted_all && calls_started_ > 0;
+    ControlMessage notice =
+        tracker_.sequence()->departure_after(calls_started_ - (owes_messages ? 1 : 0), reason);
+    notice.header.is_final = true;
+    notice.header.has_failed = notice.header.has_failed || has_failed;
+    notice.header.messages = courier_.counts()[i].sent;
+    monitor.channel().post(link.peer, notice);
+  }
 }
 
 }  // namespace halolink::plan

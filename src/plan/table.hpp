@@ -17,7 +17,7 @@ class Table {
       : size_(static_cast<std::uint32_t>(items.size())) {
     if (items.empty()) return;
     const std::size_t bytes = items.size() * sizeof(T);
-    memory_ = fabric.private_device_memory().take(bytes).span;
+    memory_ = fabric.private_device_memory().take(bytes);
     device::copy_and_wait(fabric.device(), fabric.settings(), memory_.data, items.data(), bytes);
   }
 

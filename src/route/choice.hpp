@@ -28,7 +28,6 @@ struct Card {
   std::uint8_t listed_count = 0;
   std::array<Route, route_count> listed{};
   std::size_t staging_bytes = 0;
-  std::uint64_t token = 0;  ///< Random.
 
   bool allows(Route route) const;
 };

@@ -2,30 +2,57 @@
 
 #include "core/numbers.hpp"
 #include "core/progress.hpp"
+#include "device/deferred_free_list.hpp"
 #include "route/cuda_aware.hpp"
-#include "route/memory/exports.hpp"
 
 #include <algorithm>
 #include <map>
+#include <mutex>
 #include <utility>
 
 namespace halolink::route {
+namespace {
+
+void close_communicators() {
+  device::DeferredFreeList& deferred = device::DeferredFreeList::instance();
+  deferred.stop();
+  deferred.free_ready_unless_streams_wait();  // Only `close_all` can see that a wait is hopeless.
+  PeerMonitor::close_all();
+  deferred.free_ready();  // The peers have closed their mappings by now.
+}
+
+PeerMonitor::Owner open_monitor(const Group& group) {
+  Progress::instance().start(close_communicators);
+  return PeerMonitor::open(group);
+}
+
+/// One for each context, which all its communicators share.
+std::shared_ptr<device::StreamOrder> captured_rings_of(const DevicePointer& device) {
+  static std::mutex mutex;
+  static auto* const orders = new std::map<std::uint64_t, std::weak_ptr<device::StreamOrder>>;
+  const std::lock_guard lock(mutex);
+  std::weak_ptr<device::StreamOrder>& known = (*orders)[device->context_id()];
+  std::shared_ptr<device::StreamOrder> order = known.lock();
+  if (order == nullptr) known = order = std::make_shared<device::StreamOrder>(device);
+  return order;
+}
+
+}  // namespace
 
 Fabric::Fabric(MPI_Comm comm, const Options& options)
     : all_(Group::join(comm, options, "Communicator")),
+      monitor_(open_monitor(all_)),
       node_(all_.node()),
       faults_(node_.size()),
       private_device_([this](std::size_t bytes) { return allocate_on_device(device_, bytes); }),
-      private_host_([this](std::size_t bytes) { return lock_if_possible(bytes); }),
-      watchdog_(settings()) {
-  free_closed_exports(node_);
+      private_host_([this](std::size_t bytes) { return lock_if_possible(bytes); }) {
+  retirement_.reclaim(node_);
   all_.together([&] {
-    Progress::instance().start();
     open_device();
     cuda_awareness_ = decide_cuda_awareness(ask_mpi(observe_mpi()), built_cuda_awareness(),
                                             settings().cuda_aware_mpi, device_ != nullptr);
     copier_.emplace(device_);
-    if (device_ != nullptr) captured_rings_.emplace(device_);
+    if (device_ != nullptr) captured_rings_ = captured_rings_of(device_);
   });
   exchange_cards();
   try_node_route(Route::ipc);
@@ -56,6 +83,11 @@ void Fabric::open_device() {
 
 void Fabric::exchange_cards() {
   node_ranks_ = node_.gather(all_.rank());
+  {
+    // Telling the node's ranks of a departure makes no connection.
+    const Progress::Lock lock = Progress::instance().lock();
+    for (const int rank : node_ranks_) monitor_->contact(rank);
+  }
   Card mine;
   mine.rank = all_.rank();
   mine.node = node_ranks_.front();
@@ -65,7 +97,6 @@ void Fabric::exchange_cards() {
   mine.cuda_aware = cuda_awareness_.aware;
   for (const Route route : settings().routes) mine.listed.at(mine.listed_count++) = route;
   mine.staging_bytes = settings().staging;
-  mine.token = random_token();
   mine.checks_calls = settings().check_calls;
   cards_ = all_.gather(mine);
   checks_calls_ =

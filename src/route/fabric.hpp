@@ -1,6 +1,8 @@
 #pragma once
 
 #include "core/group.hpp"
+#include "core/peer_monitor.hpp"
+#include "core/roll_call.hpp"
 #include "core/watchdog.hpp"
 #include "device/stream_order.hpp"
 #include "route/choice.hpp"
@@ -16,6 +18,8 @@
 
 #include <array>
 #include <atomic>
+#include <memory>
+#include <new>
 #include <optional>
 #include <vector>
 
@@ -28,6 +32,20 @@ class Fabric {
   /// Collective. Takes the current GPU, and tries `ipc` and `shared` with each peer on the node.
   Fabric(MPI_Comm comm, const Options& options);
 
+  /// Collective. Runs the set-up call `call`, such as "Halo", once all ranks are known to be in it.
+  template <class Body>
+  auto set_up(const std::string& call, Body body) {
+    mpi::require_running(call.c_str());
+    roll_call(*monitor_, settings(), call);
+    try {
+      return body();
+    } catch (const std::bad_alloc&) {
+      // Large allocations are made in `Group::together`, which turns their failure into an `Error`.
+      end_job(concat(call, ": out of host memory, and the other ranks cannot be told."), true);
+    }
+  }
+
+  PeerMonitor& monitor() const { return *monitor_; }
   const Group& all() const { return all_; }
   const Group& node() const { return node_; }
   const Settings& settings() const { return all_.settings(); }
@@ -41,8 +59,6 @@ class Fabric {
   /// Whether any rank asks for it, since the check is collective.
   bool checks_calls() const { return checks_calls_; }
 
-  /// Tells this communicator from every other, alike on all its ranks.
-  std::uint64_t token() const { return cards_.front().token; }
   const Card& card(int rank) const { return cards_[rank]; }
   bool on_this_node(int rank) const { return cards_[rank].node == cards_[all_.rank()].node; }
   /// What failed when this communicator was built.
@@ -75,18 +91,18 @@ class Fabric {
   /// A slot of a peer's outbox, on `ipc` or `shared`.
   const std::byte* peer_slot(int peer, Route route, std::uint32_t index) const;
 
-  /// Orders the rings of all plans within a stream capture. Needs a GPU.
+  /// Orders the rings of all the process's plans within a stream capture. Needs a GPU.
   device::StreamOrder& captured_rings() { return *captured_rings_; }
   Copier& copier() { return *copier_; }
   /// The tags that this rank picks as a receiver, and those that it picks as a sender.
-  Tags& tags() { return tags_; }
+  const std::shared_ptr<Tags>& tags() const { return tags_; }
   Tags& early_tags() { return early_tags_; }
   /// Memory that no peer maps. Host memory is page-locked if there is a GPU and it allows that.
   Arenas& private_device_memory() { return private_device_; }
   Arenas& private_host_memory() { return private_host_; }
   /// Numbers the grids and maps alike on all ranks, since they are made in the same order.
   std::uint64_t next_domain() { return domains_++; }
-  Watchdog& watchdog() { return watchdog_; }
+  const std::shared_ptr<Watchdog>& watchdog() const { return watchdog_; }
   Retirement& retirement() { return retirement_; }
 
  private:
@@ -112,6 +128,7 @@ class Fabric {
   void log_routes() const;
 
   Group all_;
+  PeerMonitor::Owner monitor_;
   Group node_;
   DevicePointer device_;
   CudaAwareness cuda_awareness_;
@@ -132,14 +149,14 @@ class Fabric {
   Boxes device_boxes_;
   Boxes host_boxes_;
   std::optional<Copier> copier_;
-  std::optional<device::StreamOrder> captured_rings_;
+  std::shared_ptr<device::StreamOrder> captured_rings_;
   Pools pools_{node_.rank()};
   // MPI guarantees tags up to 32767.
-  Tags tags_{Group::first_free_tag, 31743};
-  Tags early_tags_{31744, 32767};
+  std::shared_ptr<Tags> tags_ = std::make_shared<Tags>(Group::first_free_tag, 31744);
+  Tags early_tags_{31745, 32767};
   std::uint64_t domains_ = 0;
-  Watchdog watchdog_;
-  Retirement retirement_;  ///< Last, since what it holds uses the rest.
+  std::shared_ptr<Watchdog> watchdog_ = std::make_shared<Watchdog>(settings());
+  Retirement retirement_{settings()};
 };
 
 }  // namespace halolink::route

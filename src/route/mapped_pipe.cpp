@@ -42,6 +42,7 @@ class MappedSender final : public Pipe {
     pool_.give_back(held_.front().slot);
     held_.pop_front();
     --announced_;
+    note_chunk();
   }
 
  private:
@@ -80,6 +81,7 @@ class MappedReceiver final : public Pipe {
     while (!reading_.empty() && reading_.front().copy.done()) {
       tell_(reading_.front().slot);
       reading_.pop_front();
+      note_chunk();
     }
     return !chunks_.any_left() && reading_.empty();
   }

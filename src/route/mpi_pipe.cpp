@@ -35,7 +35,7 @@ class StraightPipe final : public Pipe {
   StraightPipe& operator=(StraightPipe&&) = delete;
 
   bool advance() override {
-    while (complete_ < requests_.size() && requests_[complete_].test()) ++complete_;
+    for (; complete_ < requests_.size() && requests_[complete_].test(); ++complete_) note_chunk();
     return complete_ == requests_.size();
   }
 
@@ -69,6 +69,7 @@ class SlottedPipe : public Pipe {
     for (; in_second_stage_ > 0 && in_flight_.front().idle(); --in_second_stage_) {
       pool_.give_back(in_flight_.front().slot);
       in_flight_.pop_front();
+      note_chunk();
     }
     return !chunks_.any_left() && in_flight_.empty();
   }

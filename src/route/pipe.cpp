@@ -10,7 +10,7 @@ Terms propose_terms(const Fabric& fabric, const Endpoint& receiver, device::Memo
   const Route route = fabric.message_route(
       receiver.peer, device::is_on_device(sender) && device::is_on_device(receiver.memory));
   // MPI counts in `int`.
-  std::size_t most = gibibyte;
+  std::size_t most = route == Route::staged ? host_chunk_bytes : gibibyte;
   if (!goes_straight_to_mpi(route, sender)) most = fabric.slot_bytes(receiver.peer, route);
   if (goes_over_mpi(route) && !goes_straight_to_mpi(route, receiver.memory)) {
     most = std::min(most, fabric.slot_bytes(fabric.all().rank(), route));

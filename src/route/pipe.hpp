@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <utility>
 
 namespace halolink::route {
 
@@ -63,6 +64,14 @@ class Pipe {
   virtual bool advance() = 0;
   /// The other end's `Tell` was called.
   virtual void hear(std::uint32_t /*slot*/) {}
+  /// Whether a chunk has been completed since the previous call.
+  bool has_moved() { return std::exchange(has_moved_, false); }
+
+ protected:
+  void note_chunk() { has_moved_ = true; }
+
+ private:
+  bool has_moved_ = false;
 };
 
 /// Tells the other end that a slot has been filled, or emptied. Order is kept.

@@ -12,6 +12,10 @@
 
 namespace halolink::route {
 
+/// The most that MPI is given at once from host memory. MPI does not say how far a message has
+/// come, so only in pieces can a slow transfer be told from a stuck one.
+constexpr std::size_t host_chunk_bytes = std::size_t{8} << 20U;
+
 /// How a rank's staging allowance for one kind of memory is cut up. Peers work it out from the
 /// rank's `Card`.
 struct StagingSizes {

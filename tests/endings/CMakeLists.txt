@@ -6,15 +6,31 @@ foreach(backend IN ITEMS simulated cuda)
   add_sabotage_run(stuck-ipc ${backend} "${waiting} to begin step 7")
   add_sabotage_run(stuck-staged ${backend} "${waiting}")
   add_sabotage_run(other-fields ${backend} "a call of plan 0 met another call on rank")
-  add_sabotage_run(other-fields-host-waits ${backend} "a call of plan 0 met another call on rank")
+  add_sabotage_run(other-fields-shared ${backend} "a call of plan 0 met another call on rank")
+  add_sabotage_run(other-plans ${backend} "the ranks are in different calls: rank")
+  add_sabotage_run(plan-dropped ${backend} "exchange of plan 1 is waiting for rank 1, which has left")
+  add_sabotage_run(graph-alone ${backend} "plan 1 is waiting for rank 1, which has left"
+                   --plain-mpi-init)
+  add_sabotage_run(launch-within-call ${backend} "two calls of plan 1 ran at the same time")
+  add_suite_run(${backend}.np2.hopeless 2 ${backend} "[hopeless]" --plain-mpi-init)
 endforeach()
+add_sabotage_run(other-fields-time-sliced simulated "a call of plan 0 met another call on rank")
+add_sabotage_run(loop-overtaken simulated "exchange (in a conditional graph node)")
+add_suite_run(simulated.np3.hopeless 3 simulated "[hopeless]")
+# Enough ranks for the tree of set-up to have three levels.
+add_suite_run(host.np11.tree 11 host "[tree]")
+add_suite_run(host.np11.tree.plain-init 11 host "[tree]" --plain-mpi-init)
+halolink_add_mpi_test(NAME sabotage.stuck-set-up-far.np11 RANKS 11 TIMEOUT 60
+  WRAPPER sh "${CMAKE_CURRENT_SOURCE_DIR}/../support/expect_failure.sh"
+          "[rank 2]: stuck for 2 s: the set-up call Grid is waiting for rank 10"
+  COMMAND halolink-tests --backend host "sabotage: stuck-set-up-far")
 # Not on a GPU: without MPS attaching has no effect there, and any sets may meet.
 add_sabotage_run(mismatch simulated "met another call on rank")
 add_sabotage_run(stuck-shared simulated "${waiting} to begin step 7")
 add_sabotage_run(stuck-shared host "${waiting}")
 add_sabotage_run(stuck-recv host "${stuck} a receive from rank 1 with tag 7 is waiting for rank 1")
 add_sabotage_run(stuck-send simulated "${stuck} a send to rank 1 with tag 7 is waiting for rank 1")
-add_sabotage_run(stuck-set-up host "${stuck} a collective set-up call is waiting")
+add_sabotage_run(stuck-set-up host "${stuck} the set-up call Grid is waiting for rank 1")
 
 add_suite_run(host.np2.endurance 2 host "[endurance]")
 add_suite_run(cuda.np2.endurance 2 cuda "[endurance]~[tags]")
@@ -31,9 +47,18 @@ endif()
 
 # Whatever the build says of this MPI.
 set(environment HALOLINK_CUDA_AWARE_MPI=auto)
-foreach(event IN ITEMS finalize reset)
+foreach(event IN ITEMS finalize reset callback callback-threads)
   halolink_add_mpi_test(NAME outlive.${event} RANKS 2 TIMEOUT 60 ENVIRONMENT ${environment}
                         COMMAND halolink-lifetimes ${event})
+endforeach()
+foreach(nodes IN ITEMS 1 2)
+  foreach(call IN ITEMS exchange recv set-up communicator)
+    halolink_add_mpi_test(NAME finalizes.${call}.nodes${nodes} RANKS 2 TIMEOUT 60
+      ENVIRONMENT ${environment} HALOLINK_PRETEND_NODES=${nodes}
+      WRAPPER sh "${CMAKE_CURRENT_SOURCE_DIR}/../support/expect_failure.sh"
+              "is waiting for rank 1, which has left: it has called MPI_Finalize"
+      COMMAND halolink-lifetimes alone-in-${call})
+  endforeach()
 endforeach()
 function(add_death name expected)
   halolink_add_mpi_test(NAME dies.${name} RANKS 3 TIMEOUT 60 ENVIRONMENT ${environment}

@@ -15,6 +15,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 namespace hl = halolink;
 
@@ -76,6 +77,48 @@ int outlive(bool resets) {
   return done ? 0 : skipped;
 }
 
+/// As a framework that cleans up in a callback of `MPI_Finalize`, which it has set before the
+/// library could set its own.
+int call_while_finalizing(int thread_level) {
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, thread_level, &provided);
+  static bool has_worked = false;
+  const auto clean_up = [](MPI_Comm, int, void*, void*) {
+    Objects& old = *in_a_static;
+    old.halo.self_check();
+    const int ranks = old.comm.size();
+    const std::vector<int> sent(100'000, world_rank());
+    std::vector<int> heard(sent.size(), -1);
+    const int previous = (world_rank() + ranks - 1) % ranks;
+    old.comm.sendrecv(sent.data(), sent.size(), (world_rank() + 1) % ranks, 0, heard.data(),
+                      heard.size(), previous, 0);
+    const Objects made_here;
+    in_a_static.reset();
+    has_worked = heard.back() == previous;
+    return int{MPI_SUCCESS};
+  };
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, clean_up, &key, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+  in_a_static.emplace();
+  if (world_rank() == 0) sleep(1);  // The others are in `MPI_Finalize` meanwhile.
+  MPI_Finalize();
+  return has_worked ? 0 : 1;
+}
+
+/// Rank 1 calls `MPI_Finalize` with all its objects alive, and rank 0 makes one more call.
+void call_alone(const std::string& call) {
+  MPI_Init(nullptr, nullptr);
+  Objects& objects = in_a_static.emplace();
+  if (world_rank() == 0) {
+    if (call == "exchange") objects.halo.exchange({objects.array.data()});
+    if (call == "recv") objects.comm.recv(objects.pinned.data(), 8, 1, 2);
+    if (call == "set-up") hl::Pool(objects.comm, "1MiB");
+    if (call == "communicator") const hl::Communicator second(MPI_COMM_WORLD);
+  }
+  MPI_Finalize();
+}
+
 /// Rank 1 fails with a plan started and a receive pending, and the others wait for it.
 void fail_on_rank_1(const std::string& how) {
   const hl::Environment environment;
@@ -107,7 +150,11 @@ int main(int argc, char** argv) {
   const std::string scenario = argc == 2 ? argv[1] : "";
   try {
     if (scenario == "finalize" || scenario == "reset") return outlive(scenario == "reset");
-    fail_on_rank_1(scenario);
+    if (scenario == "callback") return call_while_finalizing(MPI_THREAD_SINGLE);
+    if (scenario == "callback-threads") return call_while_finalizing(MPI_THREAD_MULTIPLE);
+    const std::string alone = "alone-in-";
+    scenario.rfind(alone, 0) == 0 ? call_alone(scenario.substr(alone.size()))
+                                  : fail_on_rank_1(scenario);
   } catch (const std::exception& error) {
     static_cast<void>(std::fprintf(stderr, "unwound: %s\n", error.what()));
     return 1;

@@ -1,6 +1,5 @@
 // Mistakes that would otherwise give wrong data, or none, in silence.
 
-#include "p2p/postbox.hpp"
 #include "support/errors.hpp"
 #include "support/field.hpp"
 #include "support/routes.hpp"
@@ -117,25 +116,6 @@ TEST_CASE("Host plans in different calls fail before a ghost is written", "[faul
   CHECK_THAT(error_of([&] { halo.subset({0}, 1 + my_rank()).exchange({field.array()}); }),
              mentions(concat("rank ", 1 - my_rank()), "same subset"));
   CHECK(field.changes(0) == 0);
-}
-
-// An MPI may give a new communicator the context of a freed one, with its unreceived messages.
-TEST_CASE("A message for an earlier communicator is dropped", "[faults][local]") {
-  const Group group = Group::join(MPI_COMM_WORLD, options_for(), "test");
-  p2p::Postbox earlier(group, 1);
-  p2p::Postbox later(group, 2);
-  const auto author = std::make_shared<p2p::Operation>();
-  p2p::Notice notice;
-  notice.tag = 5;
-  earlier.post(author, notice);
-  notice.tag = 6;
-  later.post(author, notice);
-
-  const Warnings warnings;
-  std::optional<p2p::Envelope> envelope;
-  while (!envelope) envelope = later.collect();
-  CHECK(envelope->notice.tag == 6);
-  CHECK(warnings.count("tag 5 was sent on an earlier Communicator") == 1);
 }
 
 TEST_CASE("A request that is only ever tested warns once, and goes on", "[faults][local]") {

@@ -53,13 +53,13 @@ TEST_CASE("Every tactic gives the same ghosts", "[tune]") {
       CHECK(link.route == (can_take_it ? *tactics.route : Route::shared));
     }
     for (int step = 1; step <= 4; ++step) {
-      if (step == 3) exchanger.attach(exchanger.whole(), arrays_of(fields));
+      if (step == 3) exchanger.attach(*exchanger.whole(), arrays_of(fields));
       for (Field& field : fields) field.load(step);
-      exchanger.exchange(exchanger.whole(), arrays_of(fields), nullptr);
+      exchanger.exchange(*exchanger.whole(), arrays_of(fields), nullptr);
       backend().synchronize(nullptr);
       CHECK(fields[0].errors(step) + fields[1].errors(step) == 0);
     }
-    exchanger.detach(exchanger.whole(), arrays_of(fields));
+    exchanger.detach(*exchanger.whole(), arrays_of(fields));
   });
 }
 

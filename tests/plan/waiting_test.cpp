@@ -5,12 +5,15 @@
 #include "support/hold.hpp"
 #include "support/routes.hpp"
 
+#include <chrono>
 #include <stdexcept>
+#include <thread>
 #include <utility>
 
 namespace halolink::test {
 
-TEST_CASE("On a node an exchange waits neither for its stream nor for a peer", "[device]") {
+TEST_CASE("On a node an exchange waits not for its stream, and with a helper thread for no peer",
+          "[device]") {
   const SharedStream stream = new_stream();
   with_each(all_mixes(), [&](const Communicator& comm, const RouteMix& mix) {
     if (!mix.only_enqueues()) return;
@@ -31,7 +34,7 @@ TEST_CASE("On a node an exchange waits neither for its stream nor for a peer", "
       CHECK(hold->holding());
       hold->release();
     }
-    barrier();
+    if (has_helper_thread()) barrier();
     if (my_rank() != 0) run_steps();
     backend().synchronize(stream.get());
     CHECK(field.errors(0) == 0);
@@ -108,6 +111,64 @@ TEST_CASE("An exchange advances a receive that its peer is blocked on", "[peers]
     backend().synchronize(nullptr);
     CHECK(field.errors(0) == 0);
     if (my_rank() == 0) CHECK(message.mismatches(pattern_for(1)) == 0);
+  });
+}
+
+TEST_CASE("An exchange lets the application's own MPI_Isend through", "[peers]") {
+  // Where the ranks cannot read each other's memory, this needs its sender's calls to the end.
+  std::vector<double> particles(128 * kib, my_rank());
+  const auto count = static_cast<int>(particles.size());
+  with_each(all_mixes(), [&](const Communicator& comm) {
+    Domain domain = small_domain(comm);
+    const Field field = domain.field<double>(1);
+    Halo halo(domain.grid(), {field.layout()});
+    for (const bool in_halves : {false, true}) {
+      MPI_Request sending = MPI_REQUEST_NULL;
+      if (my_rank() == 0) {
+        MPI_Issend(particles.data(), count, MPI_DOUBLE, 1, 7, MPI_COMM_WORLD, &sending);
+      } else if (my_rank() == 1) {
+        particles.back() = 1;
+        MPI_Recv(particles.data(), count, MPI_DOUBLE, 0, 7, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        CHECK(particles.back() == 0);
+      }
+      if (in_halves) {
+        halo.start({field.array()});
+        halo.finish();
+      } else {
+        halo.exchange({field.array()});
+      }
+      backend().synchronize(nullptr);
+      MPI_Wait(&sending, MPI_STATUS_IGNORE);
+      CHECK(field.errors(0) == 0);
+    }
+  });
+}
+
+TEST_CASE("An exchange lets an MPI_Isend through to a neighbour's neighbour", "[peers]") {
+  if (rank_count() < 3) return;
+  constexpr std::int64_t width = 20'000;  // Enough to be exchanged in place, if attached.
+  std::vector<double> particles(128 * kib, my_rank());
+  const auto count = static_cast<int>(particles.size());
+  with_each(single_routes(), [&](const Communicator& comm) {
+    const std::vector<bool> open = {false, false};
+    Domain chain(Grid::adopt(comm, {0, 2 * comm.rank()}, {width, 2}, open), open);
+    const Field field = chain.field<double>(1);
+    Halo halo(chain.grid(), {field.layout()});
+    for (const bool is_attached : {false, true}) {
+      if (is_attached) halo.attach({field.array()});
+      MPI_Request sending = MPI_REQUEST_NULL;
+      if (my_rank() == 0) {
+        MPI_Issend(particles.data(), count, MPI_DOUBLE, 2, 7, MPI_COMM_WORLD, &sending);
+      } else if (my_rank() == 2) {
+        // Rank 0 has met rank 1 by then, and would have left MPI if that were enough.
+        std::this_thread::sleep_for(std::chrono::milliseconds(30));
+        MPI_Recv(particles.data(), count, MPI_DOUBLE, 0, 7, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+      }
+      halo.exchange({field.array()});
+      backend().synchronize(nullptr);
+      MPI_Wait(&sending, MPI_STATUS_IGNORE);
+      CHECK(field.errors(0) == 0);
+    }
   });
 }
 

@@ -3,6 +3,7 @@
 #include "support/block.hpp"
 #include "support/mpi_spy.hpp"
 #include "support/routes.hpp"
+#include "threads/on_threads.hpp"
 
 namespace halolink::test {
 
@@ -85,10 +86,12 @@ TEST_CASE("A communicator gives back all that it took", "[simulated]") {
     use_and_drop(mix);
     const simulated::MemoryUsage before = simulation().memory().usage();
     use_and_drop(mix);
-    const simulated::MemoryUsage after = simulation().memory().usage();
-    CHECK(after.device.live <= before.device.live);
-    CHECK(after.pinned.live <= before.pinned.live);
-    CHECK(after.imports <= before.imports);
+    // An arena is freed once the last peer has closed its mapping.
+    CHECK(eventually([&] {
+      const simulated::MemoryUsage after = simulation().memory().usage();
+      return after.device.live <= before.device.live && after.pinned.live <= before.pinned.live &&
+             after.imports <= before.imports;
+    }));
   }
 }
 

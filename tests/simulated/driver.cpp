@@ -13,6 +13,8 @@ namespace {
 thread_local int selected_ordinal = 0;
 /// The device of the thread's innermost `Scope`.
 thread_local device::Device* entered = nullptr;
+/// Changed by `ScopedContext`. 0 is the primary one.
+thread_local std::uint64_t current_context = 0;
 
 }  // namespace
 
@@ -27,7 +29,12 @@ class Driver::Gpu final : public device::Device {
     entered = static_cast<device::Device*>(before.context);
   }
 
+  void require_own_stream(const char* caller, Stream /*stream*/) override {
+    if (current_context != context_) fail(caller, ": the stream belongs to another CUDA context");
+  }
+
   int ordinal() const override { return ordinal_; }
+  std::uint64_t context_id() const override { return context_ << 32U | ordinal_; }
   bool shares_without_slicing() const override { return driver_.hardware().side_by_side; }
 
   void* allocate(std::size_t bytes) override {
@@ -91,6 +98,21 @@ class Driver::Gpu final : public device::Device {
     admit("graph_lifetime");
     return streams_.graph_lifetime(stream);
   }
+  device::GraphKind graph_kind(Stream stream) override {
+    admit("graph_kind");
+    return streams_.takes_event_nodes(stream) ? device::GraphKind::top_level
+                                              : device::GraphKind::body;
+  }
+  void wait_at_launch(Stream stream, device::Event event) override {
+    admit("wait_at_launch");
+    require_top_level(streams_.add_event_wait_node(stream, event));
+  }
+  device::GraphNode record_at_launch(device::Event event, Stream stream,
+                                     device::GraphNode /*node*/) override {
+    admit("record_at_launch");
+    require_top_level(streams_.add_event_record_node(stream, event));
+    return nullptr;
+  }
   std::size_t free_bytes() override {
     admit("free_bytes");
     constexpr std::size_t capacity = std::size_t{1} << 30;
@@ -124,13 +146,17 @@ class Driver::Gpu final : public device::Device {
     if (kernel.wait) ++driver_.peer_waits_;
     enqueue_kernel(memory_, streams_, kernel, stream);
   }
-  void wait_for_words(const std::vector<std::uint32_t*>& words, Stream stream) override {
+  void wait_for_words(const std::vector<std::uint64_t*>& words, Stream stream) override {
     admit("wait_for_words");
     ++driver_.peer_waits_;
     enqueue_wait_for_words(memory_, streams_, words, stream);
   }
 
  private:
+  static void require_top_level(bool has_added_node) {
+    if (!has_added_node) fail("simulated device: the body of a loop may hold no event node");
+  }
+
   void admit(const char* call, const void* polled = nullptr) {
     if (entered == nullptr || entered->ordinal() != ordinal_) {
       fail("simulated device: ", call, " was called outside a Scope of GPU ", ordinal_);
@@ -142,6 +168,7 @@ class Driver::Gpu final : public device::Device {
   Memory& memory_;
   Streams& streams_;
   int ordinal_;
+  std::uint64_t context_ = current_context;
 };
 
 device::Identity gpu_number(int number) {
@@ -169,6 +196,8 @@ void Driver::select(int ordinal) {
 }
 
 device::PointerInfo Driver::inspect(const void* pointer) { return memory_.inspect(pointer); }
+
+bool Driver::is_host_allocation(const void* pointer) { return memory_.is_host_allocation(pointer); }
 
 std::shared_ptr<device::Device> Driver::open(int ordinal) {
   admit("open");
@@ -254,5 +283,12 @@ ScopedHardware::~ScopedHardware() {
   driver_.configure(before_);
   selected_ordinal = current_before_;
 }
+
+ScopedContext::ScopedContext() : before_(current_context) {
+  static std::atomic<std::uint64_t> contexts{0};
+  current_context = ++contexts;
+}
+
+ScopedContext::~ScopedContext() { current_context = before_; }
 
 }  // namespace halolink::simulated

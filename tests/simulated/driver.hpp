@@ -52,6 +52,7 @@ class Driver final : public device::Driver {
   int current() override;
   void select(int ordinal) override;
   device::PointerInfo inspect(const void* pointer) override;
+  bool is_host_allocation(const void* pointer) override;
   std::shared_ptr<device::Device> open(int ordinal) override;
 
   Hardware hardware() const;
@@ -110,6 +111,21 @@ class ScopedHardware {
   Driver& driver_;
   Hardware before_;
   int current_before_;
+};
+
+/// Makes a new context current on this thread for a block, as `cuCtxCreate` does. Every stream
+/// counts as that context's meanwhile.
+class ScopedContext {
+ public:
+  ScopedContext();
+  ~ScopedContext();
+  ScopedContext(const ScopedContext&) = delete;
+  ScopedContext& operator=(const ScopedContext&) = delete;
+  ScopedContext(ScopedContext&&) = delete;
+  ScopedContext& operator=(ScopedContext&&) = delete;
+
+ private:
+  std::uint64_t before_;
 };
 
 }  // namespace halolink::simulated

@@ -143,10 +143,10 @@ TEST_CASE("A simulated loop finishes each turn before the next", "[simulated][gr
 
 TEST_CASE("Only a loop body refuses stream memory operations", "[simulated][graph][local]") {
   const SharedStream stream = new_stream();
-  const Block word(Bytes(sizeof(std::uint32_t)));
+  const Block word(Bytes(sizeof(std::uint64_t)));
   const auto wait = [&] {
     simulated::enqueue_wait_for_words(simulation().memory(), streams(),
-                                      {word.data<std::uint32_t>()}, stream.get());
+                                      {word.data<std::uint64_t>()}, stream.get());
   };
   CHECK(graphs().node_count(capture(stream.get(), wait)) == 1);
   CHECK_THAT(error_of([&] { graphs().capture_loop(stream.get(), word.data<unsigned>(), 2, wait); }),

@@ -102,7 +102,7 @@ void Memory::free(void* memory) {
   usage_.device.live -= region.bytes;
 }
 
-void Memory::pin(void* memory, std::size_t bytes) {
+void Memory::pin(void* memory, std::size_t bytes, std::optional<std::size_t> allocated) {
   const auto* first = static_cast<const std::byte*>(memory);
   if (bytes == 0 || (reinterpret_cast<std::uintptr_t>(first) | bytes) % page_bytes() != 0) {
     fail("simulated device: pin: ", bytes, " bytes at ", memory, " are not whole pages");
@@ -115,7 +115,7 @@ void Memory::pin(void* memory, std::size_t bytes) {
     const auto& [start, region] = *std::prev(after);
     if (start + region.bytes > first) fail("simulated device: pin: ", memory, " is already pinned");
   }
-  pinned_.emplace(first, Region{bytes, MemoryKind::pinned, std::nullopt, {}, false});
+  pinned_.emplace(first, Region{bytes, MemoryKind::pinned, std::nullopt, {}, false, allocated});
   raise(usage_.pinned, bytes);
   ++usage_.allocations;
 }
@@ -172,8 +172,15 @@ device::PointerInfo Memory::inspect(const void* pointer) const {
   if (after == regions.begin()) return {};
   const auto& [start, region] = *std::prev(after);
   const auto offset = static_cast<std::size_t>(address - start);
-  if (offset >= region.bytes) return {};
-  return {region.kind, region.ordinal, region.bytes - offset, offset, region.source.inode};
+  const std::size_t bytes = region.allocated_on_host.value_or(region.bytes);
+  if (offset >= bytes) return {};
+  return {region.kind, region.ordinal, bytes - offset, offset, region.source.inode};
+}
+
+bool Memory::is_host_allocation(const void* pointer) const {
+  const std::lock_guard lock(mutex_);
+  const auto after = pinned_.upper_bound(static_cast<const std::byte*>(pointer));
+  return after != pinned_.begin() && std::prev(after)->second.allocated_on_host;
 }
 
 MemoryUsage Memory::usage() const {

@@ -63,7 +63,8 @@ class Memory {
   void* allocate(std::size_t bytes, device::MemoryKind kind, int ordinal);
   void free(void* memory);
 
-  void pin(void* memory, std::size_t bytes);
+  /// With `allocated`, the pages stand for that many bytes from `cudaMallocHost`.
+  void pin(void* memory, std::size_t bytes, std::optional<std::size_t> allocated = std::nullopt);
   void unpin(void* memory);
 
   device::IpcHandle export_memory(void* memory) const;
@@ -71,6 +72,7 @@ class Memory {
   void close(void* memory);
 
   device::PointerInfo inspect(const void* pointer) const;
+  bool is_host_allocation(const void* pointer) const;
   MemoryUsage usage() const;
   void reset_peaks();
 
@@ -88,6 +90,7 @@ class Memory {
     std::optional<int> ordinal;
     Source source;
     bool imported;
+    std::optional<std::size_t> allocated_on_host = std::nullopt;
   };
   using Regions = std::map<const std::byte*, Region>;
 

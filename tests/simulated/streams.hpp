@@ -98,6 +98,8 @@ class Streams {
   /// See `device::Device`. It is empty for an invalidated capture.
   std::weak_ptr<void> graph_lifetime(Stream capturing);
 
+  /// False in a loop body.
+  bool takes_event_nodes(Stream capturing);
   /// Adds a node on which the stream's later nodes depend. It waits for the record of `event` that
   /// is the latest when `launch` is called, so never for a record node of the same launch. In a
   /// loop body it adds nothing and returns false.

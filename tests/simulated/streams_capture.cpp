@@ -60,6 +60,11 @@ std::weak_ptr<void> Streams::graph_lifetime(Stream capturing) {
   return find_capturing(capturing).captured.capture->add_user_object();
 }
 
+bool Streams::takes_event_nodes(Stream capturing) {
+  const std::lock_guard lock(mutex_);
+  return find_capturing(capturing).captured.capture->allows(NodeKind::event_wait);
+}
+
 bool Streams::add_event_wait_node(Stream capturing, device::Event event) {
   const std::lock_guard lock(mutex_);
   return add_event_node(capturing, event, NodeKind::event_wait);

@@ -77,16 +77,37 @@ void ring_doorbells(const Memory& memory, const device::Kernel& kernel) {
   }
 }
 
+[[noreturn]] void stop_for_fault(const Memory& memory, const device::Kernel& kernel,
+                                 std::uint64_t fault) {
+  if (kernel.handshake.heartbeat != nullptr) {
+    device::Heartbeat* heartbeat = checked_reach(memory, kernel.handshake.heartbeat);
+    __atomic_store_n(&heartbeat->signature, kernel.signature, __ATOMIC_RELAXED);
+    __atomic_store_n(&heartbeat->fault, fault, __ATOMIC_RELEASE);
+    std::this_thread::sleep_for(std::chrono::nanoseconds(device::fault_patience_ns));
+  }
+  fail("simulated device: a kernel has trapped");
+}
+
+void use_lock(const Memory& memory, const device::Kernel& kernel) {
+  using device::CallLock;
+  if (kernel.lock == CallLock::ignore) return;
+  std::uint32_t* word = &checked_reach(memory, kernel.handshake.counters)->is_locked;
+  const std::uint32_t before =
+      kernel.lock == CallLock::check
+          ? __atomic_load_n(word, __ATOMIC_RELAXED)
+          : __atomic_exchange_n(word, kernel.lock == CallLock::take ? 1 : 0, __ATOMIC_ACQ_REL);
+  if (before != 0 && kernel.lock != CallLock::release) {
+    stop_for_fault(memory, kernel, device::Heartbeat::overlap);
+  }
+}
+
 void compare_signatures(const Memory& memory, const device::Kernel& kernel) {
-  const device::Handshake& handshake = kernel.handshake;
-  if (handshake.heartbeat == nullptr) return;
-  const std::uint32_t step = checked_reach(memory, handshake.counters)->step;
-  std::uint32_t count = 0;
-  for (const device::Doorbell& doorbell : doorbells_of(memory, handshake)) {
-    ++count;
-    if (device::heard(doorbell, step) == kernel.signature) continue;
-    __atomic_store_n(&checked_reach(memory, handshake.heartbeat)->mismatch, count,
-                     __ATOMIC_RELAXED);
+  const std::uint32_t step = checked_reach(memory, kernel.handshake.counters)->step;
+  std::uint64_t place = 0;
+  for (const device::Doorbell& doorbell : doorbells_of(memory, kernel.handshake)) {
+    const std::uint32_t signature = device::heard(doorbell, step);
+    if (signature != kernel.signature) stop_for_fault(memory, kernel, place << 32U | signature);
+    ++place;
   }
 }
 
@@ -143,6 +164,7 @@ void enqueue_kernel(const Memory& memory, Streams& streams, const device::Kernel
   const std::vector<std::byte*> fields(kernel.fields, kernel.fields + kernel.field_count);
   streams.enqueue(stream, [&memory, fields, launched = kernel]() mutable {
     launched.fields = fields.data();
+    use_lock(memory, launched);
     if (launched.compare_signatures) compare_signatures(memory, launched);
     run_tiles(memory, launched);
     if (launched.ring) ring_doorbells(memory, launched);
@@ -155,10 +177,10 @@ void enqueue_kernel(const Memory& memory, Streams& streams, const device::Kernel
 }
 
 void enqueue_wait_for_words(const Memory& memory, Streams& streams,
-                            const std::vector<std::uint32_t*>& words, Stream stream) {
-  for (const std::uint32_t* word : words) checked_reach(memory, word);
+                            const std::vector<std::uint64_t*>& words, Stream stream) {
+  for (const std::uint64_t* word : words) checked_reach(memory, word);
   const auto wait = [words] {
-    for (const std::uint32_t* word : words) {
+    for (const std::uint64_t* word : words) {
       poll_until([&] { return __atomic_load_n(reach(word), __ATOMIC_ACQUIRE) != 0; },
                  std::chrono::nanoseconds::max());
     }

@@ -30,6 +30,6 @@ void enqueue_kernel(const Memory& memory, Streams& streams, const device::Kernel
 
 /// A stream memory operation, which the body of a `while` node refuses.
 void enqueue_wait_for_words(const Memory& memory, Streams& streams,
-                            const std::vector<std::uint32_t*>& words, Stream stream);
+                            const std::vector<std::uint64_t*>& words, Stream stream);
 
 }  // namespace halolink::simulated

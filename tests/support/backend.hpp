@@ -62,8 +62,11 @@ class Backend {
   virtual bool idle(Stream stream) = 0;
   virtual void synchronize(Stream stream) = 0;
 
-  /// Needs a device.
+  /// These need a device.
   virtual Graphs& graphs() = 0;
+  /// As `cuCtxCreate`. The context is destroyed with the result, and the previous one is current
+  /// again.
+  virtual std::shared_ptr<void> make_context_current() = 0;
 };
 
 std::unique_ptr<Backend> make_host_backend();

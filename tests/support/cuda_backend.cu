@@ -1,6 +1,8 @@
 #include "support/backend.hpp"
 
+#include <cuda.h>
 #include <cuda_runtime.h>
+#include <dlfcn.h>
 
 #include <algorithm>
 #include <stdexcept>
@@ -21,6 +23,14 @@ void check(cudaError_t status, const char* call) {
   if (status != cudaSuccess) {
     throw std::runtime_error(std::string(call) + ": " + cudaGetErrorString(status));
   }
+}
+
+/// A function of the driver's, as CUDA 11.0 had it.
+template <class Function>
+Function driver_call(const char* name) {
+  void* address = dlsym(dlopen("libcuda.so.1", RTLD_NOW), (std::string(name) + "_v2").c_str());
+  if (address == nullptr) throw std::runtime_error(std::string("the driver lacks ") + name);
+  return reinterpret_cast<Function>(address);
 }
 
 __device__ std::uint64_t nanoseconds_now() {
@@ -135,6 +145,17 @@ class CudaBackend final : public Backend {
 
   void synchronize(Stream stream) override {
     check(cudaStreamSynchronize(stream), "cudaStreamSynchronize");
+  }
+
+  std::shared_ptr<void> make_context_current() override {
+    int ordinal = 0;
+    check(cudaGetDevice(&ordinal), "cudaGetDevice");
+    CUcontext context = nullptr;
+    using Create = CUresult (*)(CUcontext*, unsigned, CUdevice);
+    if (driver_call<Create>("cuCtxCreate")(&context, 0, ordinal) != CUDA_SUCCESS) {
+      throw std::runtime_error("cuCtxCreate failed");
+    }
+    return {context, driver_call<CUresult (*)(CUcontext)>("cuCtxDestroy")};
   }
 
   Graphs& graphs() override { return *graphs_; }

@@ -33,6 +33,7 @@ class HostBackend final : public Backend {
   bool idle(Stream /*stream*/) override { return true; }
   void synchronize(Stream /*stream*/) override {}
 
+  std::shared_ptr<void> make_context_current() override { return nullptr; }
   Graphs& graphs() override {
     throw std::logic_error("the host backend has no graphs; tag the test [device]");
   }

@@ -20,6 +20,12 @@ simulated::Driver& simulation() {
 
 // MPI_COMM_WORLD keeps its default handler, so an error in these calls ends the job.
 
+bool has_helper_thread() {
+  int level = MPI_THREAD_SINGLE;
+  MPI_Query_thread(&level);
+  return level == MPI_THREAD_MULTIPLE;
+}
+
 void barrier() { MPI_Barrier(MPI_COMM_WORLD); }
 
 std::size_t sum_over_ranks(std::size_t value) {

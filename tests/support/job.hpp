@@ -57,6 +57,9 @@ inline void delay(Stream stream, int milliseconds) {
 /// For tests tagged `[simulated]`.
 simulated::Driver& simulation();
 
+/// Whether MPI runs with `MPI_THREAD_MULTIPLE`, and the library therefore with a helper thread.
+bool has_helper_thread();
+
 /// `MPI_Barrier` over all ranks: the application's own, which the library does not see.
 void barrier();
 /// Collective.

@@ -5,8 +5,9 @@
 
 #include <mpi.h>
 
-#include <array>
 #include <atomic>
+#include <cstring>
+#include <map>
 
 namespace halolink::test {
 namespace {
@@ -16,11 +17,8 @@ std::atomic<const void*> persistent_send{nullptr};
 std::atomic<const void*> persistent_receive{nullptr};
 std::atomic<bool> spoiling{false};
 
-const void* perhaps_spoilt(const void* data, int count, MPI_Datatype type) {
-  static const std::array<std::byte, 4096> zeros{};
-  const bool fits = type == MPI_BYTE && static_cast<std::size_t>(count) <= zeros.size();
-  return spoiling && fits ? zeros.data() : data;
-}
+/// The buffers of the persistent sends that were made while `spoiling` was on.
+std::map<MPI_Request, const void*> spoilt_sends;
 
 template <class T>
 T* observe(T* data) {
@@ -36,7 +34,10 @@ const void* latest_persistent_send() { return persistent_send; }
 
 const void* latest_persistent_receive() { return persistent_receive; }
 
-void spoil_persistent_sends(bool on) { spoiling = on; }
+void spoil_persistent_sends(bool on) {
+  spoiling = on;
+  spoilt_sends.clear();
+}
 
 }  // namespace halolink::test
 
@@ -74,8 +75,16 @@ int MPI_Mrecv(void* buf, int count, MPI_Datatype datatype, MPI_Message* message,
 int MPI_Send_init(const void* buf, int count, MPI_Datatype datatype, int dest, int tag,
                   MPI_Comm comm, MPI_Request* request) {
   halolink::test::persistent_send = buf;
-  buf = halolink::test::perhaps_spoilt(buf, count, datatype);
-  return PMPI_Send_init(observe(buf), count, datatype, dest, tag, comm, request);
+  const int code = PMPI_Send_init(observe(buf), count, datatype, dest, tag, comm, request);
+  if (halolink::test::spoiling) halolink::test::spoilt_sends[*request] = buf;
+  return code;
+}
+
+int MPI_Start(MPI_Request* request) {
+  if (halolink::test::spoiling && halolink::test::spoilt_sends.count(*request) != 0) {
+    std::memset(const_cast<void*>(halolink::test::spoilt_sends[*request]), 0, 16);
+  }
+  return PMPI_Start(request);
 }
 
 int MPI_Recv_init(void* buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,

@@ -14,7 +14,8 @@ std::size_t device_pointers_given_to_mpi();
 const void* latest_persistent_send();
 const void* latest_persistent_receive();
 
-/// While it is on, each `MPI_Send_init` of up to 4 KiB makes a request that sends zeros instead.
+/// While it is on, each `MPI_Send_init` of host memory makes a request that sends zeros in place of
+/// its first 16 bytes.
 void spoil_persistent_sends(bool on);
 
 }  // namespace halolink::test

@@ -60,6 +60,9 @@ class SimulatedBackend final : public Backend {
   bool idle(Stream stream) override { return streams_.idle(stream); }
   void synchronize(Stream stream) override { streams_.synchronize(stream); }
 
+  std::shared_ptr<void> make_context_current() override {
+    return std::make_shared<simulated::ScopedContext>();
+  }
   Graphs& graphs() override { return *graphs_; }
 
  private:
@@ -68,7 +71,7 @@ class SimulatedBackend final : public Backend {
     const std::size_t rounded = (bytes / page + 1) * page;
     const std::shared_ptr<void> pages(std::aligned_alloc(page, rounded), &std::free);
     if (!pages) throw std::bad_alloc();
-    memory_.pin(pages.get(), rounded);
+    memory_.pin(pages.get(), rounded, bytes);
     return {static_cast<std::byte*>(pages.get()), [this, pages](std::byte* memory) {
               streams_.synchronize_all();
               memory_.unpin(memory);

@@ -12,7 +12,7 @@ namespace halolink::test {
 namespace {
 
 struct End {
-  std::uint32_t word = 0;
+  std::uint64_t word = 0;
   std::array<std::array<std::uint64_t, 16>, 2> inboxes{};
 };
 

@@ -17,7 +17,7 @@ target_include_directories(halolink_fortran PUBLIC
 target_link_libraries(halolink_fortran PUBLIC MPI::MPI_Fortran PRIVATE halolink)
 set_target_properties(halolink_fortran PROPERTIES
   EXPORT_NAME fortran
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   POSITION_INDEPENDENT_CODE ON
   Fortran_MODULE_DIRECTORY "${module_dir}"
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib"

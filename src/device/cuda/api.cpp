@@ -32,6 +32,10 @@ DriverApi load_driver_api() {
   look_up(api.get_context, "cuCtxGetCurrent");
   look_up(api.set_context, "cuCtxSetCurrent");
   look_up(api.get_context_id, "cuCtxGetId");
+  look_up(api.get_context_device, "cuCtxGetDevice");
+  look_up(api.get_stream_context, "cuStreamGetCtx");
+  look_up(api.register_host, "cuMemHostRegister");
+  look_up(api.unregister_host, "cuMemHostUnregister");
   look_up(api.pointer_attributes, "cuPointerGetAttributes");
   look_up(api.batch_memory_operations, "cuStreamBatchMemOp");
   return api;
@@ -59,6 +63,28 @@ void ignore(cudaError_t code) noexcept {
 const DriverApi& driver_api() {
   static const DriverApi api = load_driver_api();
   return api;
+}
+
+bool has_context_on(int ordinal) {
+  CUdevice wanted = 0;
+  CUdevice current = 0;
+  return driver_api().device_get(&wanted, ordinal) == CUDA_SUCCESS &&
+         driver_api().get_context_device(&current) == CUDA_SUCCESS && current == wanted;
+}
+
+bool is_green([[maybe_unused]] cudaStream_t stream) {
+#if CUDART_VERSION >= 12050
+  void* address = nullptr;
+  ignore(cudaGetDriverEntryPointByVersion("cuStreamGetGreenCtx", &address, 12040,
+                                          cudaEnableLegacyStream));
+  CUgreenCtx context = nullptr;
+  return address != nullptr &&
+         reinterpret_cast<PFN_cuStreamGetGreenCtx_v12040>(address)(stream, &context) ==
+             CUDA_SUCCESS &&
+         context != nullptr;
+#else
+  return false;
+#endif
 }
 
 }  // namespace halolink::device::cuda

@@ -25,11 +25,21 @@ struct DriverApi {
   PFN_cuCtxGetCurrent_v4000 get_context;
   PFN_cuCtxSetCurrent_v4000 set_context;
   PFN_cuCtxGetId_v12000 get_context_id;
+  PFN_cuCtxGetDevice_v2000 get_context_device;
+  PFN_cuStreamGetCtx_v9020 get_stream_context;
+  PFN_cuMemHostRegister_v6050 register_host;
+  PFN_cuMemHostUnregister_v4000 unregister_host;
   PFN_cuPointerGetAttributes_v7000 pointer_attributes;
   PFN_cuStreamBatchMemOp_v11070 batch_memory_operations;
 };
 
 /// Looked up on first use. A driver must be present.
 const DriverApi& driver_api();
+
+/// Whether the calling thread has a context, and that is on this GPU.
+bool has_context_on(int ordinal);
+
+/// Whether the stream belongs to a green context, which shares the primary one's memory and events.
+bool is_green(cudaStream_t stream);
 
 }  // namespace halolink::device::cuda

@@ -51,7 +51,10 @@ class CudaDriver final : public Driver {
     return ordinal;
   }
 
-  void select(int ordinal) override { check(cudaSetDevice(ordinal), "cudaSetDevice"); }
+  // `cudaSetDevice` would replace the application's own context by the primary one.
+  void select(int ordinal) override {
+    if (!cuda::has_context_on(ordinal)) check(cudaSetDevice(ordinal), "cudaSetDevice");
+  }
 
   // Unlike the runtime's query, the driver's needs no context and takes any address.
   PointerInfo inspect(const void* pointer) override {
@@ -61,7 +64,8 @@ class CudaDriver final : public Driver {
                           CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
                           CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
                           CU_POINTER_ATTRIBUTE_RANGE_SIZE,
-                          CU_POINTER_ATTRIBUTE_BUFFER_ID};
+                          CU_POINTER_ATTRIBUTE_BUFFER_ID,
+                          CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE};
     unsigned type = 0;
     unsigned managed = 0;
     unsigned plain = 0;
@@ -69,16 +73,28 @@ class CudaDriver final : public Driver {
     CUdeviceptr start = 0;
     std::size_t size = 0;
     unsigned long long id = 0;
-    std::array<void*, 7> results{&type, &managed, &plain, &ordinal, &start, &size, &id};
+    CUmemoryPool pool = nullptr;
+    std::array<void*, 8> results{&type, &managed, &plain, &ordinal, &start, &size, &id, &pool};
     const auto address = reinterpret_cast<CUdeviceptr>(pointer);
     check(driver_api().pointer_attributes(attributes.size(), attributes.data(), results.data(),
                                           address),
           "cuPointerGetAttributes");
     if (managed != 0) return {MemoryKind::managed, {}, {}};
-    if (type == CU_MEMORYTYPE_HOST) return {MemoryKind::pinned, {}, {}};
+    const std::size_t bytes_left = start + size - address;
+    if (type == CU_MEMORYTYPE_HOST) return {MemoryKind::pinned, {}, bytes_left};
     if (type != CU_MEMORYTYPE_DEVICE) return {};
-    if (plain == 0) return {MemoryKind::stream_ordered, ordinal, {}};
-    return {MemoryKind::device, ordinal, start + size - address, address - start, id};
+    if (plain != 0) return {MemoryKind::device, ordinal, bytes_left, address - start, id};
+    // Outside a pool, the range is one reservation of addresses, and an array may span several.
+    return {MemoryKind::stream_ordered, ordinal,
+            pool != nullptr ? std::optional(bytes_left) : std::nullopt};
+  }
+
+  // No attribute tells the two apart, but registering either fails in a way of its own.
+  bool is_host_allocation(const void* pointer) override {
+    void* const address = const_cast<void*>(pointer);
+    const CUresult code = driver_api().register_host(address, 1, 0);
+    if (code == CUDA_SUCCESS) check(driver_api().unregister_host(address), "cuMemHostUnregister");
+    return code == CUDA_ERROR_INVALID_VALUE;
   }
 
   std::shared_ptr<Device> open(int ordinal) override { return cuda::open_gpu(ordinal); }

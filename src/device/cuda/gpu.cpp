@@ -2,12 +2,12 @@
 
 #include "core/error.hpp"
 #include "device/cuda/api.hpp"
+#include "device/cuda/graphs.hpp"
 #include "device/cuda/kernels.hpp"
 #include "device/resources.hpp"
 
 #include <algorithm>
 #include <cstring>
-#include <tuple>
 
 namespace halolink::device::cuda {
 namespace {
@@ -41,7 +41,7 @@ class Gpu final : public Device {
           "cudaDeviceGetAttribute");
     CUcontext before = nullptr;
     check(api_.get_context(&before), "cuCtxGetCurrent");
-    check(cudaSetDevice(ordinal), "cudaSetDevice");
+    if (!has_context_on(ordinal)) check(cudaSetDevice(ordinal), "cudaSetDevice");
     check(api_.get_context(&context_), "cuCtxGetCurrent");
     // A thread that had no context keeps this one, which is what CUDA would have given it.
     if (before != nullptr) check(api_.set_context(before), "cuCtxSetCurrent");
@@ -67,7 +67,22 @@ class Gpu final : public Device {
     if (before.context != context_) api_.set_context(static_cast<CUcontext>(before.context));
   }
 
+  void require_own_stream(const char* caller, Stream stream) override {
+    const bool is_default =
+        stream == nullptr || stream == cudaStreamLegacy || stream == cudaStreamPerThread;
+    CUcontext context = nullptr;
+    const CUresult code =
+        is_default ? api_.get_context(&context) : api_.get_stream_context(stream, &context);
+    // A stream that cannot be asked is reported by the call that uses it.
+    if (code != CUDA_SUCCESS || context == context_ || !usable()) return;
+    // While another GPU is current, or none, a default stream stands for this GPU's.
+    if (is_default ? !has_context_on(ordinal_) : is_green(stream)) return;
+    fail(caller, ": the stream belongs to another CUDA context than the one that was current when ",
+         "the Communicator was built. Build a Communicator while the stream's context is current.");
+  }
+
   int ordinal() const override { return ordinal_; }
+  std::uint64_t context_id() const override { return context_id_; }
   bool shares_without_slicing() const override { return under_mps_; }
 
   void* allocate(std::size_t bytes) override {
@@ -135,23 +150,14 @@ class Gpu final : public Device {
     return status == cudaStreamCaptureStatusNone ? Capture() : id;
   }
   std::weak_ptr<void> graph_lifetime(Stream stream) override {
-    using Token = std::shared_ptr<void>;
-    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-    cudaGraph_t graph = nullptr;
-    check(cudaStreamGetCaptureInfo(stream, &status, nullptr, &graph), "cudaStreamGetCaptureInfo");
-    if (status != cudaStreamCaptureStatusActive) return {};  // It has failed, and gives no graph.
-    auto token = std::make_unique<Token>(std::make_shared<char>());
-    std::weak_ptr<void> lifetime = *token;
-    cudaUserObject_t object = nullptr;
-    check(cudaUserObjectCreate(
-              &object, token.get(), [](void* held) { delete static_cast<Token*>(held); }, 1,
-              cudaUserObjectNoDestructorSync),
-          "cudaUserObjectCreate");
-    std::ignore = token.release();
-    const cudaError_t code = cudaGraphRetainUserObject(graph, object, 1, cudaGraphUserObjectMove);
-    if (code != cudaSuccess) ignore(cudaUserObjectRelease(object, 1));
-    check(code, "cudaGraphRetainUserObject");
-    return lifetime;
+    return cuda::graph_lifetime(stream);
+  }
+  GraphKind graph_kind(Stream stream) override { return cuda::graph_kind(stream); }
+  void wait_at_launch(Stream stream, Event event) override {
+    check(cudaStreamWaitEvent(stream, event, cudaEventWaitExternal), "cudaStreamWaitEvent");
+  }
+  GraphNode record_at_launch(Event event, Stream stream, GraphNode node) override {
+    return cuda::record_at_launch(event, stream, node);
   }
 
   Event create_event() override {
@@ -176,16 +182,16 @@ class Gpu final : public Device {
     cuda::launch(kernel, multiprocessors_, stream);
   }
 
-  void wait_for_words(const std::vector<std::uint32_t*>& words, Stream stream) override {
+  void wait_for_words(const std::vector<std::uint64_t*>& words, Stream stream) override {
     constexpr std::size_t batch_size = 32;  // CUDA takes at most 255.
     for (std::size_t first = 0; first < words.size(); first += batch_size) {
       const std::size_t count = std::min(batch_size, words.size() - first);
       std::array<CUstreamBatchMemOpParams, batch_size> batch{};
       for (std::size_t i = 0; i < count; ++i) {
         auto& wait = batch[i].waitValue;
-        wait.operation = CU_STREAM_MEM_OP_WAIT_VALUE_32;
+        wait.operation = CU_STREAM_MEM_OP_WAIT_VALUE_64;
         wait.address = reinterpret_cast<CUdeviceptr>(words[first + i]);
-        wait.value = 1;
+        wait.value64 = 1;
         wait.flags = CU_STREAM_WAIT_VALUE_GEQ;
       }
       check(api_.batch_memory_operations(stream, static_cast<unsigned>(count), batch.data(), 0),

@@ -6,7 +6,7 @@
 
 namespace halolink::device::cuda {
 
-/// The `Device` for a GPU's primary context.
+/// See `Driver::open`.
 std::shared_ptr<Device> open_gpu(int ordinal);
 
 }  // namespace halolink::device::cuda

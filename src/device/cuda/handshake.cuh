@@ -13,7 +13,8 @@ struct Signals {
   bool compare = false;
   bool ring = false;
   bool wait = false;
-  std::uint16_t signature = 0;
+  CallLock lock = CallLock::ignore;
+  std::uint32_t signature = 0;
 };
 
 inline __device__ std::uint64_t nanoseconds() {
@@ -28,12 +29,12 @@ inline __device__ Doorbell first_doorbell(const Handshake& handshake) {
 }
 
 /// Returns the signature.
-inline __device__ std::uint16_t spin_until_rung(const Doorbell& doorbell, std::uint32_t step,
+inline __device__ std::uint32_t spin_until_rung(const Doorbell& doorbell, std::uint32_t step,
                                                 std::uint64_t patience_ns) {
   constexpr std::uint32_t polls_between_looks_at_the_clock = 4096;  // Reading it is slow.
   std::uint64_t start = 0;
   for (std::uint32_t polls = 1;; ++polls) {
-    if (const std::uint16_t signature = heard(doorbell, step)) return signature;
+    if (const std::uint32_t signature = heard(doorbell, step)) return signature;
     if (polls % polls_between_looks_at_the_clock != 0) continue;
     const std::uint64_t now = nanoseconds();
     if (start == 0) start = now;
@@ -41,16 +42,35 @@ inline __device__ std::uint16_t spin_until_rung(const Doorbell& doorbell, std::u
   }
 }
 
-inline __device__ void report_mismatch(const Handshake& handshake, std::uint32_t place) {
-  if (handshake.heartbeat != nullptr) handshake.heartbeat->mismatch = place + 1;
+/// See `fault_patience_ns`.
+inline __device__ void stop_for_fault(const Handshake& handshake, std::uint32_t signature,
+                                      std::uint64_t fault) {
+  if (volatile Heartbeat* heartbeat = handshake.heartbeat) {
+    heartbeat->signature = signature;
+    __threadfence_system();
+    heartbeat->fault = fault;
+    __threadfence_system();
+    const std::uint64_t start = nanoseconds();
+    while (nanoseconds() - start < fault_patience_ns) __nanosleep(100'000);
+  }
+  __trap();
 }
 
-/// Run by all threads of one block, before its kernel rings.
-inline __device__ void compare_signatures(const Handshake& handshake, std::uint32_t step,
-                                          Signals signals) {
+inline __device__ void require_signature(const Handshake& handshake, Signals signals,
+                                         std::uint32_t place, std::uint32_t signature) {
+  if (signature == signals.signature) return;
+  stop_for_fault(handshake, signals.signature, std::uint64_t{place} << 32U | signature);
+}
+
+/// Run by all threads of a kernel, before it rings. `is_locked` is as the kernel found it.
+inline __device__ void look_for_faults(const Handshake& handshake, std::uint32_t step,
+                                       std::uint32_t is_locked, Signals signals) {
+  if (is_locked != 0 && signals.lock == CallLock::check) {
+    stop_for_fault(handshake, signals.signature, Heartbeat::overlap);
+  }
   if (!signals.compare || blockIdx.x != 0) return;
   for (std::uint32_t i = threadIdx.x; i < handshake.doorbell_count; i += blockDim.x) {
-    if (heard(handshake.doorbells[i], step) != signals.signature) report_mismatch(handshake, i);
+    require_signature(handshake, signals, i, heard(handshake.doorbells[i], step));
   }
 }
 
@@ -77,9 +97,8 @@ inline __device__ void shake_hands(const Handshake& handshake, const Doorbell& f
   }
   if (signals.wait) {
     for_each_doorbell([&](const Doorbell& doorbell, std::uint32_t place) {
-      if (spin_until_rung(doorbell, step, handshake.patience_ns) != signals.signature) {
-        report_mismatch(handshake, place);
-      }
+      require_signature(handshake, signals, place,
+                        spin_until_rung(doorbell, step, handshake.patience_ns));
     });
   }
 }

@@ -67,7 +67,7 @@ __global__ void __launch_bounds__(tile_threads, blocks_a_multiprocessor)
   const Doorbell first = shakes_hands ? first_doorbell(job.handshake) : Doorbell{};
   const uint4 piece = TileSlot::fetch(job.tiles, job.tile_count, blockIdx.x);
   const std::uint32_t step = job.handshake.counters->step;
-  compare_signatures(job.handshake, step, job.signals);
+  look_for_faults(job.handshake, step, job.handshake.counters->is_locked, job.signals);
   run_share<Plain>(job, job.tiles, job.tile_count, blockIdx.x, gridDim.x, piece,
                    step + job.steps_ahead);
   if (shakes_hands && is_last_block(*job.handshake.counters)) {
@@ -85,7 +85,7 @@ __global__ void __launch_bounds__(tile_threads, blocks_a_multiprocessor)
   const uint4 piece = TileSlot::fetch(job.tiles, job.tile_count, blockIdx.x);
   const uint4 later_piece = TileSlot::fetch(job.later_tiles, job.later_count, blockIdx.x);
   const std::uint32_t step = counters.step + 1;
-  compare_signatures(job.handshake, step - 1, job.signals);
+  look_for_faults(job.handshake, step - 1, counters.is_locked, job.signals);
   run_share<Plain>(job, job.tiles, job.tile_count, blockIdx.x, gridDim.x, piece, step);
 
   const bool is_last = is_last_block(counters);
@@ -106,8 +106,15 @@ constexpr unsigned handshake_threads = 32;
 
 __global__ void run_handshake(const Handshake handshake, Signals signals) {
   const std::uint32_t step = handshake.counters->step;
-  compare_signatures(handshake, step, signals);
+  look_for_faults(handshake, step, handshake.counters->is_locked, signals);
   shake_hands(handshake, first_doorbell(handshake), step, signals);
+}
+
+__global__ void run_lock(const Handshake handshake, Signals signals) {
+  const bool takes = signals.lock == CallLock::take;
+  if (atomicExch(&handshake.counters->is_locked, takes ? 1 : 0) != 0 && takes) {
+    stop_for_fault(handshake, signals.signature, Heartbeat::overlap);
+  }
 }
 
 template <class... Arguments>
@@ -157,10 +164,16 @@ void load_kernels() {
   load_sized<few_fields>();
   load_sized<max_fields>();
   load(run_handshake);
+  load(run_lock);
 }
 
 void launch(const Kernel& kernel, int multiprocessors, Stream stream) {
-  const Signals signals{kernel.compare_signatures, kernel.ring, kernel.wait, kernel.signature};
+  const Signals signals{kernel.compare_signatures, kernel.ring, kernel.wait, kernel.lock,
+                        kernel.signature};
+  if (kernel.lock == CallLock::take || kernel.lock == CallLock::release) {
+    enqueue(run_lock, 1, 1, stream, kernel.handshake, signals);
+    return;
+  }
   // One wave of blocks loops over the tiles, so that few of them pay for the handshake's fence.
   const auto wave = static_cast<std::uint32_t>(blocks_a_multiprocessor * multiprocessors);
   // Blocks that linger must leave room for other ranks and other streams.
@@ -176,7 +189,7 @@ void launch(const Kernel& kernel, int multiprocessors, Stream stream) {
   }
   const std::uint32_t blocks = std::min(wave, std::max(kernel.tile_count, kernel.later_count));
   if (blocks == 0) {
-    if (kernel.ring || kernel.wait) {
+    if (kernel.ring || kernel.wait || kernel.compare_signatures) {
       enqueue(run_handshake, 1, handshake_threads, stream, kernel.handshake, signals);
     }
   } else if (kernel.field_count <= few_fields) {

@@ -9,6 +9,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,6 +22,7 @@ struct NodeBlocks {
   std::vector<Span> spans;  ///< This rank's own too. Empty where there is none in reach.
   /// Why a pair cannot reach each other's blocks; empty if it can. Both ends have the same text.
   std::vector<std::string> faults;
+  std::shared_ptr<void> lease;  ///< Of this rank's own block. See `Block`.
 };
 
 /// Memory that the ranks of a node map from each other: device memory for the route `ipc`, and
@@ -44,19 +47,26 @@ class NodeHeap {
     std::uint64_t token = 0;  ///< Also the arena's first word while it is new, to prove a mapping.
     std::size_t bytes = 0;
     device::IpcHandle handle{};
-    SharedObject::Locator locator{};
+    SharedObject::Locator locator{};  ///< Of the arena, or on `ipc` of its count of importers.
+    bool is_kept = false;
   };
   struct Offer {
     Deed new_arena;  ///< Of 0 bytes if the block is in an older one.
-    std::size_t arena = 0;
+    std::uint64_t arena = 0;
     std::size_t offset = 0;
     std::size_t bytes = 0;
   };
+  /// It lasts as long as its arena does if that is kept, and otherwise as long as some span of it.
   struct Mapping {
-    Span span;
+    Span span;  ///< Without an owner.
+    std::weak_ptr<void> owner;
+    std::shared_ptr<void> hold;
+    bool is_kept = false;
     std::string fault;
   };
 
+  void hold_mappings();
+  void release_mappings();
   Span make_arena(std::size_t bytes);
   Mapping map_arena(const Deed& deed) const;
   void copy_token(void* to, const void* from) const;
@@ -66,11 +76,11 @@ class NodeHeap {
   DevicePointer device_;
   std::vector<bool> partners_;
   bool needs_names_;
-  std::vector<std::uint64_t> importers_;
   Arenas arenas_;
   Deed newest_;
   std::optional<SharedObject> newest_object_;
-  std::vector<std::vector<Mapping>> mappings_;  ///< By rank within the node, then by arena.
+  /// By rank within the node, then by arena.
+  std::vector<std::map<std::uint64_t, Mapping>> mappings_;
 };
 
 }  // namespace halolink::route
