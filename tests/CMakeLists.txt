@@ -5,6 +5,7 @@ include(HalolinkMpiTest)
 add_subdirectory(docs)
 add_subdirectory(model)
 add_subdirectory(package)
+add_subdirectory(simulated)
 
 find_package(Catch2 QUIET)
 if(NOT Catch2_FOUND OR Catch2_VERSION VERSION_LESS 2.13)
@@ -22,15 +23,6 @@ endif()
 set(sources_without_catch
   faults/sweep_heap.cpp
   graphs/kernels.cpp
-  simulated/capture.cpp
-  simulated/driver.cpp
-  simulated/graph.cpp
-  simulated/memory.cpp
-  simulated/queue.cpp
-  simulated/streams.cpp
-  simulated/streams_capture.cpp
-  simulated/streams_launch.cpp
-  simulated/work.cpp
   stress/design.cpp
   stress/message_writer.cpp
   stress/model.cpp
@@ -58,7 +50,7 @@ set_target_properties(halolink-tests PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 target_include_directories(halolink-tests PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(halolink-tests PRIVATE
-  halolink_internals Catch2::Catch2 MPI::MPI_CXX Threads::Threads)
+  halolink-simulated Catch2::Catch2)
 halolink_warnings(halolink-tests)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
   # It takes the cached communicators for references to the temporaries that name them.

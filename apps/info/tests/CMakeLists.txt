@@ -3,11 +3,8 @@ include(HalolinkMpiTest)
 set(expect sh "${CMAKE_CURRENT_SOURCE_DIR}/expect.sh")
 set(support "${PROJECT_SOURCE_DIR}/tests")
 
-add_executable(halolink-info-simulated simulated_main.cpp
-  ${support}/simulated/driver.cpp ${support}/simulated/memory.cpp ${support}/simulated/queue.cpp
-  ${support}/simulated/streams.cpp ${support}/simulated/work.cpp)
-target_include_directories(halolink-info-simulated PRIVATE "${support}")
-target_link_libraries(halolink-info-simulated PRIVATE halolink-info-parts)
+add_executable(halolink-info-simulated simulated_main.cpp)
+target_link_libraries(halolink-info-simulated PRIVATE halolink-info-parts halolink-simulated)
 halolink_warnings(halolink-info-simulated)
 
 # add_info_run(name ranks success|failure COMMAND ... PRINTS text... [ENVIRONMENT name=value...])
