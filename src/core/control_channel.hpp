@@ -30,6 +30,8 @@ struct ControlMessage {
     bool has_failed = false;
     /// Of `left`: the text is of a cycle of waits, which the sender is part of.
     bool is_cycle = false;
+    /// Of `left`: a message that is still to come lies in freed memory, and must not be received.
+    bool withholds = false;
     std::uint8_t hops = 0;  ///< How often a probe was forwarded.
     int rank = -1;
     std::uint32_t signature = 0;

@@ -189,6 +189,7 @@ void PeerMonitor::read(ControlMessage message) {
   if (is_first || !message.header.is_final) return;
   // A peer that has given a reason may drop the object afterwards. The reason stays.
   entry->second.notice.header.is_final = true;
+  entry->second.notice.header.withholds = message.header.withholds;
   entry->second.notice.header.messages = message.header.messages;
 }
 

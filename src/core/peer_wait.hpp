@@ -46,7 +46,7 @@ class PeerWait {
  private:
   std::string name() const;
   std::optional<std::string> find_departure(const Awaited& peer) const;
-  /// Tells the ranks that this wait holds up, so that every wait of the cycle ends. Returns `cycle`.
+  /// Tells the ranks that this wait holds up, so that all waits of the cycle end. Returns `cycle`.
   std::string report_cycle(std::string cycle) const;
   std::optional<std::string> chase(PeerMonitor& own, PeerMonitor& other,
                                    const ControlMessage& probe, const std::vector<Awaited>& peers);

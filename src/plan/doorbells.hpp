@@ -15,12 +15,12 @@ namespace halolink::plan {
 template <class Heard>
 void await_doorbells(CallTracker& tracker, const Links& links, Heard heard) {
   std::size_t place = 0;
-  for (auto link = links.all().begin(); link != links.all().end(); ++link) {
-    if (!link->has_doorbell()) continue;
+  for (const Link& link : links.all()) {
+    if (!link.has_doorbell()) continue;
     std::uint32_t signature = 0;
-    tracker.await([&] { return (signature = heard(place, *link)) != 0; },
-                  [&] { return CallTracker::Awaited{{link->peer}}; });
-    tracker.require_signature(link->peer, signature);
+    tracker.await([&] { return (signature = heard(place, link)) != 0; },
+                  [&] { return CallTracker::Awaited{{link.peer}}; });
+    tracker.require_signature(link.peer, signature);
     ++place;
   }
 }

@@ -212,19 +212,25 @@ void Letters::cancel_receives(std::optional<std::size_t> link) {
   }
 }
 
-bool Letters::settle(std::vector<MessageCounts>& counts) {
-  bool uses_an_array = false;
+void Letters::settle(std::vector<MessageCounts>& counts) {
   for (Letter& letter : letters_) {
     if (letter.stage != Letter::Stage::travelling) continue;
     const std::optional<bool> has_moved = letter.request.test_abandoned();
-    if (!has_moved) {
-      uses_an_array = uses_an_array || letter.in_array;
-      continue;
-    }
+    if (!has_moved) continue;
     letter.stage = Letter::Stage::done;
     if (*has_moved && !letter.is_send) ++counts[letter.link].received;
   }
-  return uses_an_array;
+}
+
+bool Letters::uses_an_array(std::size_t link) const {
+  return std::any_of(letters_.begin(), letters_.end(), [&](const Letter& letter) {
+    return letter.link == link && letter.in_array && letter.stage == Letter::Stage::travelling;
+  });
+}
+
+bool Letters::has_any_in_arrays() const {
+  return std::any_of(letters_.begin(), letters_.end(),
+                     [](const Letter& letter) { return letter.in_array.has_value(); });
 }
 
 }  // namespace halolink::plan

@@ -63,8 +63,11 @@ class Letters {
   bool stop();
   /// Calls off the receives on one link, or on all, that have not been matched.
   void cancel_receives(std::optional<std::size_t> link);
-  /// Takes note of the requests that have ended. Returns whether any that is left uses an array.
-  bool settle(std::vector<MessageCounts>& counts);
+  /// Takes note of the requests that have ended.
+  void settle(std::vector<MessageCounts>& counts);
+  /// Whether MPI is at work on one of the caller's arrays for that link.
+  bool uses_an_array(std::size_t link) const;
+  bool has_any_in_arrays() const;
   /// Shares in the buffers, for a caller that must not be the one to free them.
   const std::vector<std::shared_ptr<void>>& buffers() const { return buffers_; }
 

@@ -2,6 +2,7 @@
 
 #include "device/deferred_free_list.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace halolink::plan {
@@ -20,6 +21,13 @@ void release(std::shared_ptr<Letters> letters) {
   device::DeferredFreeList::instance().add(std::move(buffers), [] { return true; });
 }
 
+bool has_left_before_this_call(const CallSequence& sequence, int peer) {
+  const auto found = sequence.departures.find(peer);
+  if (found == sequence.departures.end()) return false;
+  const ControlMessage::Header& last = found->second.notice.header;
+  return !last.has_failed && !last.is_cycle && last.call < sequence.issued;
+}
+
 }  // namespace
 
 LinkDrain::LinkDrain(std::shared_ptr<const mpi::Comm> comm,
@@ -31,8 +39,24 @@ LinkDrain::LinkDrain(std::shared_ptr<const mpi::Comm> comm,
       unfinished_(std::move(unfinished)) {
   for (std::size_t i = 0; i < links.all().size(); ++i) {
     if (!links[i].is_over_mpi()) continue;
-    open_.push_back({i, links[i].peer, links[i].receive_tag, links.release_tag(i)});
+    const int peer = links[i].peer;
+    const bool uses_an_array = unfinished_ != nullptr && unfinished_->uses_an_array(i);
+    const bool is_withheld = uses_an_array && has_left_before_this_call(*sequence_, peer);
+    if (uses_an_array && !is_withheld) arrays_in_use_.emplace_back(i, peer);
+    open_.push_back({i, peer, links[i].receive_tag, links.release_tag(i), is_withheld});
   }
+}
+
+bool LinkDrain::withholds(std::size_t link) const {
+  return std::any_of(open_.begin(), open_.end(),
+                     [&](const OpenLink& open) { return open.index == link && open.is_withheld; });
+}
+
+std::optional<int> LinkDrain::peer_that_uses_an_array() const {
+  for (const auto& [link, peer] : arrays_in_use_) {
+    if (unfinished_ != nullptr && unfinished_->uses_an_array(link)) return peer;
+  }
+  return std::nullopt;
 }
 
 bool LinkDrain::advance(bool peers_are_closed) {
@@ -44,6 +68,7 @@ bool LinkDrain::advance(bool peers_are_closed) {
   open_.remove_if([&](const OpenLink& link) {
     const auto found = sequence_->departures.find(link.peer);
     if (found == sequence_->departures.end() || !found->second.notice.header.is_final) return false;
+    if (link.is_withheld || found->second.notice.header.withholds) return false;
     if (drain(link, found->second.notice.header.messages)) return true;
     awaits_a_message = true;
     return false;
@@ -53,7 +78,8 @@ bool LinkDrain::advance(bool peers_are_closed) {
   if (open_.empty()) return unfinished_ == nullptr;
   if (!peers_are_closed) return false;
 
-  // A peer is in `MPI_Finalize` with its plan alive, so it will never say what it has sent.
+  // A message is withheld, or a peer is in `MPI_Finalize` with its plan alive, and so will never
+  // say what it has sent.
   comm_->never_free();
   if (unfinished_ != nullptr) {
     unfinished_->cancel_receives(std::nullopt);

@@ -7,6 +7,8 @@
 #include <cstddef>
 #include <list>
 #include <memory>
+#include <optional>
+#include <utility>
 #include <vector>
 
 namespace halolink::plan {
@@ -23,12 +25,19 @@ class LinkDrain {
   /// See `PeerMonitor::Drain`.
   bool advance(bool peers_are_closed);
 
+  /// Whether that link has a send from the caller's array that the peer must never receive. That is
+  /// so if the peer is known to have left before this call, and so has posted no receive for it.
+  bool withholds(std::size_t link) const;
+  /// A peer for which MPI may still read or write one of the caller's arrays.
+  std::optional<int> peer_that_uses_an_array() const;
+
  private:
   struct OpenLink {
     std::size_t index;
     int peer;
     int tag;
     std::shared_ptr<void> tag_lease;
+    bool is_withheld;
   };
   struct Stray {
     std::vector<std::byte> bytes;
@@ -43,6 +52,7 @@ class LinkDrain {
   std::vector<MessageCounts> counts_;
   std::shared_ptr<Letters> unfinished_;
   std::list<OpenLink> open_;
+  std::vector<std::pair<std::size_t, int>> arrays_in_use_;  ///< Links and their peers.
   std::list<Stray> strays_;
 };
 

@@ -162,6 +162,7 @@ void Plan::drop() noexcept {
   }
   // The rest of the plan may go on a thread that must not call MPI.
   std::vector<std::shared_ptr<Letters>> letters;
+  letters.reserve(programs_.size());
   for (const auto& [key, program] : programs_) letters.push_back(std::move(program->letters));
   const Progress::Lock lock = Progress::instance().lock();
   courier_.stop();
@@ -177,22 +178,39 @@ void Plan::leave(const std::string& reason, bool has_failed) {
   const bool has_posted_all = courier_.has_posted_all();
   const std::shared_ptr<Letters> unfinished = courier_.stop();
   if (!mpi::running()) return;
-  if (has_failed && unfinished != nullptr) unfinished->cancel_receives(std::nullopt);
-  tell_peers(reason, has_failed, has_posted_all && !(has_failed && unfinished != nullptr));
-
-  // The arrays are about to be the caller's again, so what MPI is moving there gets time to end.
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(1);
-  while (has_failed && unfinished != nullptr && unfinished->settle(courier_.counts()) &&
-         std::chrono::steady_clock::now() < deadline) {
-    std::this_thread::yield();
-  }
+  const bool is_cut_short = has_failed && unfinished != nullptr;
+  if (is_cut_short) unfinished->cancel_receives(std::nullopt);
   const auto drain = std::make_shared<LinkDrain>(fabric_.all().shared_comm(), tracker_.sequence(),
                                                  links_, courier_.counts(), unfinished);
+  tell_peers(reason, has_failed, has_posted_all && !is_cut_short, *drain);
+  if (is_cut_short && unfinished->has_any_in_arrays()) take_back_arrays(*drain, reason);
   if (mpi::may_call() && drain->advance(false)) return;
   fabric_.monitor().add_drain([drain](bool is_last) { return drain->advance(is_last); });
 }
 
-void Plan::tell_peers(const std::string& reason, bool has_failed, bool has_posted_all) {
+// The caller may free its arrays once the error reaches it, and MPI cannot cancel a send. So each
+// send must first be received, by the peer's call or by its drain. A peer that has failed too needs
+// the same of this rank, which therefore stays for a moment even when its own arrays are free.
+void Plan::take_back_arrays(LinkDrain& drain, const std::string& reason) {
+  constexpr std::chrono::milliseconds time_for_peers{500};
+  constexpr std::chrono::seconds time_for_arrays{5};
+  const auto start = std::chrono::steady_clock::now();
+  for (;; std::this_thread::yield()) {
+    fabric_.monitor().poll();
+    if (drain.advance(false)) return;
+    const std::optional<int> peer = drain.peer_that_uses_an_array();
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (!peer && waited > time_for_peers) return;
+    if (!peer || waited < time_for_arrays) continue;
+    end_job(
+        concat("a call of ", tracker_.name(), " ", reason, " MPI still uses its array for rank ",
+               *peer, ", so the call cannot return. Ending the job."),
+        true);
+  }
+}
+
+void Plan::tell_peers(const std::string& reason, bool has_failed, bool has_posted_all,
+                      const LinkDrain& drain) {
   PeerMonitor& monitor = fabric_.monitor();
   for (std::size_t i = 0; i < links_.all().size() && monitor.peers_listen(); ++i) {
     const Link& link = links_[i];
@@ -202,6 +220,7 @@ void Plan::tell_peers(const std::string& reason, bool has_failed, bool has_poste
         tracker_.sequence()->departure_after(calls_started_ - (owes_messages ? 1 : 0), reason);
     notice.header.is_final = true;
     notice.header.has_failed = notice.header.has_failed || has_failed;
+    notice.header.withholds = drain.withholds(i);
     notice.header.messages = courier_.counts()[i].sent;
     monitor.channel().post(link.peer, notice);
   }

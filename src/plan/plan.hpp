@@ -20,6 +20,8 @@
 
 namespace halolink::plan {
 
+class LinkDrain;
+
 /// Runs patterns again and again over one set of links: pack, hand over, unpack. Its caller checks
 /// arguments and the order of calls, holds a `device::Scope`, and keeps a `Call` unchanged until
 /// `finish` is over.
@@ -59,6 +61,7 @@ class Plan : public route::Remains {
   void start(Program& program, const Call& call, Stream stream);
   virtual void finish(const Call& call, Stream stream) = 0;
   /// After a call outside a capture has thrown. It tells the peers, whose calls then throw too.
+  /// It ends the job if MPI does not let go of the call's arrays.
   void abandon(const std::string& cause) noexcept;
 
   virtual MemoryUse memory_use() const;
@@ -96,7 +99,9 @@ class Plan : public route::Remains {
   Program& keep(std::unique_ptr<Program> program);
   void drop() noexcept;
   void leave(const std::string& reason, bool has_failed);
-  void tell_peers(const std::string& reason, bool has_failed, bool has_posted_all);
+  void tell_peers(const std::string& reason, bool has_failed, bool has_posted_all,
+                  const LinkDrain& drain);
+  void take_back_arrays(LinkDrain& drain, const std::string& reason);
 
   route::Fabric& fabric_;
   std::uint64_t number_;

@@ -67,6 +67,7 @@ TEST_CASE("Plans and NCCL that are called in one order complete, on streams and 
     for (const int nccl_branch : {0, branches / 2, branches - 1}) {
       CAPTURE(is_captured, nccl_branch);
       std::vector<Strip> fields;
+      fields.reserve(branches);
       for (int branch = 0; branch < branches; ++branch) fields.emplace_back(grid, branch);
       const auto step = [&] {
         for (const SharedStream& stream : streams) follow(stream.get(), top.get());

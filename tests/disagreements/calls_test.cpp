@@ -81,8 +81,8 @@ TEST_CASE("Ranges that MPI takes where they lie are checked too", "[disagreement
     const IndexMap map = IndexMap::adopt(
         comm, 2 * long_rows,
         {{other_rank(), Entries::range(0, long_rows), Entries::range(long_rows, long_rows)}});
-    const Block array(2 * long_rows * sizeof(double), way.memory);
     const Halo halo(map, {map.layout<double>(), map.layout<double>()});
+    const Block array(2 * long_rows * sizeof(double), way.memory);
     CHECK_THAT(error_of([&] { halo.subset({my_rank()}).exchange({array.data<double>()}); }),
                mentions("met another call"));
   });

@@ -4,8 +4,11 @@
 #include "support/warnings.hpp"
 #include "threads/on_threads.hpp"
 
+#include <sys/mman.h>
+
 #include <array>
 #include <future>
+#include <memory>
 #include <optional>
 
 namespace halolink::test {
@@ -33,6 +36,30 @@ TEST_CASE("A peer that has dropped its plan is named, once it is needed",
     CHECK(errors_of_exchange(halo, fields, 0) == 0);
     CHECK_THAT(error_of([&] { halo.exchange(arrays_of(fields)); }),
                mentions("exchange of plan 0", "rank 1, which has left", "dropped the plan"));
+  });
+}
+
+TEST_CASE("MPI reads no array after its exchange has thrown", "[disagreements][peers]") {
+  const bool peer_leaves = GENERATE(false, true);
+  CAPTURE(peer_leaves);
+  with_a_pair({host_plans_on(Route::staged)}, [&](const Communicator& comm, const Way& /*way*/) {
+    constexpr std::size_t entries = 32 * kib;
+    const IndexMap map = IndexMap::adopt(
+        comm, 2 * entries,
+        {{other_rank(), Entries::range(0, entries), Entries::range(entries, entries)}});
+    constexpr std::size_t bytes = 2 * entries * sizeof(double);
+    const auto unmap = [](void* pages) { munmap(pages, bytes); };
+    const std::unique_ptr<void, decltype(unmap)> array(
+        mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), unmap);
+    if (const Halo halo(map, {map.layout<double>(), map.layout<double>()});
+        !peer_leaves || my_rank() == 0) {
+      auto* const values = static_cast<double*>(array.get());
+      CHECK_THAT(error_of([&] { halo.subset({my_rank()}).exchange({values}); }),
+                 mentions(peer_leaves ? "rank 1, which has left" : "met another call"));
+      REQUIRE(mprotect(values, bytes, PROT_NONE) == 0);
+    }
+    // These take whatever the plan has left behind.
+    for (int call = 0; call < 20; ++call) CHECK_NOTHROW(Grid(comm, {8}, {true}));
   });
 }
 

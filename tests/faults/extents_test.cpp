@@ -22,7 +22,7 @@ void check_extent_is_known(Make make) {
   Halo halo(grid, {layout});
   auto too_short = make(layout.size() - 1);
   auto enough = make(layout.size());
-  double* const data = static_cast<double*>(static_cast<void*>(too_short.data()));
+  auto* const data = reinterpret_cast<double*>(too_short.data());
   const auto names_both = mentions(8 * layout.size(), "ends after", 8 * layout.size() - 8);
   CHECK_THAT(error_of([&] { halo.exchange({data}); }), names_both);
   CHECK_THAT(error_of([&] { comm().send(data, layout.size(), my_rank(), 0); }), names_both);

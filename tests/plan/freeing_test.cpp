@@ -76,6 +76,7 @@ TEST_CASE("Many small plans come back, and later ones still work", "[freeing][pe
     const Layout layout = domain.grid().layout<double>(1);
     const Holdings before = settled_holdings(comm);
     std::vector<Halo> plans;
+    plans.reserve(40);
     for (int plan = 0; plan < 40; ++plan) plans.emplace_back(domain.grid(), std::vector{layout});
     CHECK(Holdings().bytes > before.bytes + 64 * mib);
     // The other ranks' arenas live on, but this one has let go of them.

@@ -10,15 +10,16 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace halolink::test {
 
 /// The text of the `Error` that `call` throws.
 template <class Call>
-std::string error_of(Call call) {
+std::string error_of(Call&& call) {
   try {
-    call();
+    std::forward<Call>(call)();
   } catch (const Error& error) {
     return error.what();
   }
