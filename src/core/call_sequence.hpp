@@ -40,7 +40,7 @@ struct Departure {
 
 /// The calls that all ranks make in the same order on one object: a plan, or a communicator's
 /// set-up. They are numbered from 1. The progress lock guards it.
-struct CallSequence {
+struct CallSequence : std::enable_shared_from_this<CallSequence> {
   /// One-off messages have no order, but their departures and probes need an id.
   static constexpr std::uint64_t messages_id = 0;
   static constexpr std::uint64_t set_up_id = 1;

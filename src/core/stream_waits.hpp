@@ -5,7 +5,6 @@
 
 #include <cstdint>
 #include <deque>
-#include <memory>
 #include <optional>
 #include <utility>
 
@@ -19,10 +18,11 @@ class StreamWaits {
   static StreamWaits& instance();
 
   /// Notes that the sequence's latest call has started.
-  void add_start(const std::shared_ptr<CallSequence>& sequence);
+  void add_start(CallSequence& sequence);
   /// Notes that a stream is about to wait for the peers to ring `step`, in the latest call.
-  void add_wait(const std::shared_ptr<CallSequence>& sequence, std::uint32_t signature,
-                std::uint32_t step);
+  void add_wait(CallSequence& sequence, std::uint32_t signature, std::uint32_t step);
+  /// Must come before a sequence that was added is destroyed, once its streams are idle.
+  void forget(const CallSequence& sequence);
 
   /// Whether any may not be over.
   bool any();
@@ -39,7 +39,7 @@ class StreamWaits {
 
  private:
   struct Entry {
-    std::weak_ptr<CallSequence> sequence;
+    CallSequence* sequence;  ///< Null once forgotten. Counting references would slow each call.
     std::uint64_t call;
     std::uint32_t signature;
     std::optional<std::uint32_t> awaited_step;  ///< Empty for a start.

@@ -43,6 +43,7 @@ CallTracker::~CallTracker() {
   watch_.reset();
   if (heartbeats_.has_own()) heartbeats_.publish_final_step(heartbeats_.step());
   const Progress::Lock lock = Progress::instance().lock();
+  StreamWaits::instance().forget(*sequence_);
   sequence_->ranks_behind = nullptr;
   sequence_->on_finalize = nullptr;
 }
@@ -59,7 +60,7 @@ void CallTracker::begin_call(std::uint32_t signature) {
   has_met_hosts_ = false;
   const Progress::Lock lock = Progress::instance().lock();
   sequence_->issue(signature);
-  StreamWaits::instance().add_start(sequence_);
+  StreamWaits::instance().add_start(*sequence_);
   heartbeats_.publish_arrival(sequence_->issued, signature);
 }
 
@@ -79,7 +80,7 @@ void CallTracker::announce_stream_wait(std::uint32_t steps_ahead) {
       *settings_,
       [&] {
         if (StreamWaits::instance().is_paused) return false;
-        StreamWaits::instance().add_wait(sequence_, signature_, step);
+        StreamWaits::instance().add_wait(*sequence_, signature_, step);
         progress.wake_helper();
         return true;
       },
