@@ -14,8 +14,10 @@ void StreamOrder::follow(Stream stream, Capture capture) {
     if (const InCapture& state = state_in(capture); state.is_marked) {
       device_->wait(stream, state.latest.get());
     }
-  } else if (graphs_may_record_ || (stream_id_ && *stream_id_ != device_->stream_id(stream))) {
-    device_->wait(stream, latest_.get());
+  } else {
+    const std::uint64_t id = device_->stream_id(stream);
+    if (graphs_may_record_ || stream_id_.value_or(id) != id) device_->wait(stream, latest_.get());
+    followed_ = {stream, id};
   }
 }
 
@@ -26,7 +28,9 @@ void StreamOrder::mark(Stream stream, Capture capture) {
     state.is_marked = true;
   } else {
     device_->record(latest_.get(), stream);
-    stream_id_ = device_->stream_id(stream);
+    const auto followed = std::exchange(followed_, std::nullopt);
+    const bool is_known = followed && followed->first == stream;
+    stream_id_ = is_known ? followed->second : device_->stream_id(stream);
   }
 }
 

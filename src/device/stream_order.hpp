@@ -6,6 +6,7 @@
 #include <list>
 #include <memory>
 #include <optional>
+#include <utility>
 
 namespace halolink::device {
 
@@ -19,7 +20,8 @@ class StreamOrder {
 
   /// Makes `stream` wait for the latest `mark`.
   void follow(Stream stream, Capture capture);
-  /// Says that the work so far ends at this point of `stream`.
+  /// Says that the work so far ends at this point of `stream`. A `follow` must have come before it
+  /// in the same call of the library, because a handle may name another stream in the next.
   void mark(Stream stream, Capture capture);
 
   /// Comes before `follow`. Only a top-level graph can be ordered.
@@ -44,6 +46,7 @@ class StreamOrder {
   std::shared_ptr<Device> device_;
   OwnedEvent latest_;
   std::optional<std::uint64_t> stream_id_;
+  std::optional<std::pair<Stream, std::uint64_t>> followed_;  ///< Saves asking for its id again.
   bool graphs_may_record_ = false;
   /// Of the last few captures, which may be open at once, newest first.
   std::list<InCapture> captures_;

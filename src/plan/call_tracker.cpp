@@ -112,24 +112,27 @@ bool CallTracker::meet_hosts(std::uint32_t steps_ahead,
   };
   const std::vector<Heartbeats::Peer>& peers = heartbeats_.peers();
   auto next = peers.begin();
-  std::optional<std::chrono::steady_clock::time_point> start;
-  const auto is_out_of_patience = [&] {
-    const auto now = std::chrono::steady_clock::now();
-    if (!start) start = now;
-    return now - *start > *patience;
+  const auto all_have_come = [&] {
+    return (next = std::find_if_not(next, peers.end(), has_come)) == peers.end();
   };
-  await(
-      [&] {
-        next = std::find_if_not(next, peers.end(), has_come);
-        return next == peers.end() || (patience && is_out_of_patience());
-      },
-      [&] {
-        Awaited lacking;
-        for (auto peer = next; peer != peers.end(); ++peer) {
-          if (!has_come(*peer)) lacking.push_back({peer->rank()});
-        }
-        return lacking;
-      });
+  const auto list_lacking = [&] {
+    Awaited lacking;
+    for (auto peer = next; peer != peers.end(); ++peer) {
+      if (!has_come(*peer)) lacking.push_back({peer->rank()});
+    }
+    return lacking;
+  };
+  if (!all_have_come()) {
+    // Hosts that run in step are a moment apart. Calling MPI or yielding would make this one the
+    // later at the next step, and both would pay for that in every call.
+    constexpr std::chrono::microseconds spin{10};
+    const auto start = std::chrono::steady_clock::now();
+    const auto waited = [&] { return std::chrono::steady_clock::now() - start; };
+    while (!all_have_come() && waited() < spin) continue;
+    if (next != peers.end()) {
+      await([&] { return all_have_come() || (patience && waited() > *patience); }, list_lacking);
+    }
+  }
   if (next != peers.end()) return false;
   for (const Heartbeats::Peer& peer : peers) {
     const std::optional<std::uint32_t> theirs = peer.signature_of(call);
