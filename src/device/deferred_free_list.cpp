@@ -111,7 +111,9 @@ void DeferredFreeList::stop() noexcept {
   if (!thread.joinable()) return;
   wake_.notify_one();
   // It may be freeing behind a kernel that never ends, which must not keep the process alive.
-  const bool is_idle = std::unique_lock(freeing_, 2 * longest_pause).owns_lock();
+  // GCC 12's ThreadSanitizer does not see a lock that is taken against the steady clock.
+  const auto deadline = std::chrono::system_clock::now() + 2 * longest_pause;
+  const bool is_idle = std::unique_lock(freeing_, deadline).owns_lock();
   is_idle ? thread.join() : thread.detach();
 }
 
