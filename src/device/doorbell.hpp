@@ -13,7 +13,7 @@
 // and after ringing, "the word is non-zero" means "the peer has rung for this step". That test has
 // no step number in it, which is why a graph can replay it as a stream memory operation.
 
-#include "device/portable.hpp"
+#include "device/flagged_word.hpp"
 
 #include <cstdint>
 
@@ -64,6 +64,24 @@ HALOLINK_PORTABLE std::uint32_t heard(const Doorbell& doorbell, std::uint32_t st
 /// If true, the peer's message for `step` may be read.
 HALOLINK_PORTABLE bool has_rung(const Doorbell& doorbell, std::uint32_t step) {
   return heard(doorbell, step) != 0;
+}
+
+/// `heard`, without the promise that a message may be read.
+HALOLINK_PORTABLE std::uint32_t heard_without_fence(const Doorbell& doorbell, std::uint32_t step) {
+  return load_relaxed(half_for(doorbell.mine, step));
+}
+
+HALOLINK_PORTABLE void clear(const Doorbell& doorbell, std::uint32_t step) {
+  store_relaxed(half_for(doorbell.mine, step), 0U);
+}
+
+/// For a flagged message. It publishes nothing, and only promises that the words are on their way.
+/// Without a fence it cannot clear the previous half ahead of the ring. So a kernel that waits for
+/// such a ring calls `clear` itself, and only a step after one that did not pays for the fence.
+HALOLINK_PORTABLE void ring_without_fence(const Doorbell& doorbell, std::uint32_t step,
+                                          std::uint32_t signature, bool previous_half_is_set) {
+  previous_half_is_set ? ring(doorbell, step, signature)
+                       : store_relaxed(half_for(doorbell.theirs, step), signature);
 }
 
 /// A kernel and its proxy on the host use a doorbell in turns. The kernel always rings for the odd

@@ -16,10 +16,13 @@ constexpr std::size_t max_fields = 256;
 
 /// A plan's counters, in device memory so that a graph's replays count too.
 struct alignas(8) Counters {
-  std::uint32_t step;            ///< Operations that have rung. Only its parity matters.
-  std::uint32_t is_locked;       ///< See `CallLock`.
-  std::uint32_t finished_tiles;  ///< Scratch for finding a kernel's last block; 0 between kernels.
-  std::uint32_t timeouts;        ///< Whether a block timed out while it waited for its later tiles.
+  /// Scratch for finding a kernel's last block, and 0 between kernels. It shares a word with the
+  /// step, so that one atomic operation can count a block and read that.
+  std::uint32_t counted_blocks = 0;
+  std::uint32_t step = first_step;  ///< Operations that have rung. Only its parity matters.
+  std::uint32_t is_locked = 0;      ///< See `CallLock`.
+  /// For each later tile: whether its block has timed out, or else that it no longer may.
+  std::uint32_t timeouts[tile_threads] = {};
 };
 
 /// What a plan's kernels tell the host and its peers' watchdogs, in shared host memory.
@@ -87,10 +90,14 @@ struct Kernel {
   /// Spins until `has_rung` holds for every doorbell, and compares the signatures.
   bool wait = false;
   /// Run for the step that was rung, and only after `ring` and `wait`. They are copies that share
-  /// no written word with `tiles`, so they may begin before those are over, and may run twice.
-  /// A kernel with a proxy call has none.
+  /// no written word with `tiles`, so they may begin before those are over. A kernel with a
+  /// proxy call has none.
   const Tile* later_tiles = nullptr;
   std::uint32_t later_count = 0;
+
+  /// The tiles' buffers hold flagged words. The ring then needs no fence and may come before the
+  /// tiles, and tiles that read a buffer spin for their words. It has no proxy call.
+  bool is_flagged = false;
 
   /// Bounds how much of the GPU this rank may fill with blocks that wait.
   int ranks_on_device = 1;
@@ -98,7 +105,9 @@ struct Kernel {
   bool is_plain() const { return operands.terms == nullptr && operands.lists == nullptr; }
   /// The later tiles, as a kernel of their own.
   Kernel later_part() const {
-    return {later_tiles, later_count, 0, operands, fields, field_count, handshake};
+    Kernel later{later_tiles, later_count, 0, operands, fields, field_count, handshake};
+    later.is_flagged = is_flagged;
+    return later;
   }
 };
 

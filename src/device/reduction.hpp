@@ -3,6 +3,7 @@
 // What a reduction's kernel does. It is a single block, and has two parts, which may be launched
 // apart so that something else can wait in between.
 
+#include "device/flagged_word.hpp"
 #include "device/kernel.hpp"
 
 #include <cstddef>
@@ -17,13 +18,7 @@ struct Arithmetic {
   Op op = Op::sum;
 };
 
-/// Four bytes of a message in the low half, and a flag in the high one. CUDA's memory model makes
-/// an aligned store of 8 bytes indivisible at system scope, so a reader that sees the flag has the
-/// data too, and neither end needs a fence.
-using FlaggedWord = std::uint64_t;
-constexpr std::uint32_t flagged_word_payload = 4;
-
-/// A link's buffers at even steps. An inbox is all zeros except while a message is in it.
+/// A link's buffers at even steps.
 struct FlaggedLink {
   FlaggedWord* outbox;
   FlaggedWord* inbox;

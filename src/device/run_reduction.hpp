@@ -20,25 +20,6 @@ HALOLINK_PORTABLE Number reduce_pair(Op op, Number a, Number b) {
   return result;
 }
 
-/// Relaxed, at system scope.
-template <class Word>
-HALOLINK_PORTABLE void store_relaxed(Word* word, Word value) {
-#ifdef __CUDA_ARCH__
-  *static_cast<volatile Word*>(word) = value;  // PTX defines `volatile` as exactly that.
-#else
-  __atomic_store_n(word, value, __ATOMIC_RELEASE);  // Stands in for the order between kernels.
-#endif
-}
-
-template <class Word>
-HALOLINK_PORTABLE Word load_relaxed(const Word* word) {
-#ifdef __CUDA_ARCH__
-  return *static_cast<const volatile Word*>(word);
-#else
-  return __atomic_load_n(word, __ATOMIC_ACQUIRE);
-#endif
-}
-
 HALOLINK_PORTABLE std::uint32_t words_in(std::uint32_t bytes) {
   return (bytes + flagged_word_payload - 1) / flagged_word_payload;
 }
@@ -68,13 +49,12 @@ HALOLINK_PORTABLE std::uint32_t piece_words(const Reduction& reduction) {
 template <class Reach>
 HALOLINK_PORTABLE void send_words(const Reduction& reduction, std::uint32_t step,
                                   std::uint32_t thread, Reach reach) {
-  constexpr FlaggedWord flag = FlaggedWord{1} << 32U;
   const std::uint32_t words = words_in(reduction.bytes);
   const std::uint32_t all = words * reduction.handshake.doorbell_count;
   for (std::uint32_t i = thread; i < all; i += reduction_threads) {
     FlaggedWord* outbox = reach(reduction.links + i / words)->outbox;
     store_relaxed(reach(outbox + (step & 1U) * reduction.to_odd + i % words),
-                  flag | word_at(reduction.in, reduction.bytes, i % words, reach));
+                  with_flag(word_at(reduction.in, reduction.bytes, i % words, reach)));
   }
 }
 
@@ -98,7 +78,7 @@ HALOLINK_PORTABLE void gather_words(const Reduction& reduction, std::uint32_t st
     }
     const FlaggedLink* link = reach(reduction.links + rank - (rank > reduction.own_rank ? 1 : 0));
     FlaggedWord* word = reach(link->inbox + (step & 1U) * reduction.to_odd + index);
-    value = static_cast<std::uint32_t>(await(word));
+    value = data_of(await(word));
     store_relaxed(word, FlaggedWord{0});
   }
 }

@@ -83,7 +83,7 @@ void Exchanger::accumulate(Subset& part, const Arrays& arrays, Op op, Stream str
   if (part.accumulation == nullptr) {
     part.accumulation = within_memory("accumulate", [&] {
       return &plan_->compile(domain_->reverse(part.exchange->pattern, part.fields),
-                             &part != whole().get());
+                             plan::Plan::Way::reverse, &part != whole().get());
     });
   }
   run({"accumulate", part, op, true}, arrays, stream);

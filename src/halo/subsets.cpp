@@ -55,7 +55,7 @@ Subsets::Subsets(const Domain& domain, plan::Plan& plan, Fields fields, const Pa
     whole_->hash = with_field(whole_->hash, whole_->chosen.size(), field.rules.depth);
     whole_->chosen.push_back(whole_->chosen.size());
   }
-  whole_->exchange = &plan.compile(pattern, false);
+  whole_->exchange = &plan.compile(pattern, plan::Plan::Way::forward, false);
   by_hash_.emplace(whole_->hash, Entry{whole_, 0});
 }
 
@@ -90,7 +90,8 @@ std::shared_ptr<Subset> Subsets::find(const Subset& parent, const Integers& fiel
     part->chosen.push_back(parent.chosen[place]);
     part->fields.emplace_back(parent.fields[place]).rules.depth = depth_at(place);
   }
-  part->exchange = &plan_.compile(domain_.part_of(whole_->exchange->pattern, part->fields), true);
+  part->exchange = &plan_.compile(domain_.part_of(whole_->exchange->pattern, part->fields),
+                                  plan::Plan::Way::forward, true);
   by_hash_.emplace(hash, Entry{part, ++uses_});
   return part;
 }

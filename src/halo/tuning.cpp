@@ -100,7 +100,8 @@ class Tuner {
           return on_device && link.has_doorbell() && !domain_->context()->time_slices();
         })) {
       vary("signalling", &PlanConfig::signalling,
-           Candidates<Signalling>{{"one kernel if small", Signalling::one_kernel},
+           Candidates<Signalling>{{"flags if small", Signalling::flags},
+                                  {"one kernel if small", Signalling::one_kernel},
                                   {"two kernels", Signalling::kernels},
                                   {"stream operation", Signalling::stream}});
     }

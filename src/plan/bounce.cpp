@@ -4,30 +4,27 @@ namespace halolink::plan {
 
 Bounce::Steps Bounce::prepare(const Pattern& pattern, const std::vector<PeerMessages>& messages,
                               Lists& lists) {
-  std::vector<LinkBuffers> for_host;
-  std::vector<LinkBuffers> for_kernels;
-  for (std::size_t i = 0; i < links_.all().size(); ++i) {
-    const std::size_t bytes = links_.all()[i].capacity();
-    while (boxes_.size() < 2 * i + 2) {
-      const memory::Span box = context_.private_memory(false).take(bytes);
-      if (box.mapped == nullptr) {
-        fail("Halo: host arrays pass through page-locked memory, and there is none. Give them a ",
-             "plan of their own, with the option `memory` set to `host`.");
-      }
-      boxes_.push_back(box);
-    }
-    for_host.push_back({{boxes_[2 * i].data}, {boxes_[2 * i + 1].data}});
-    for_kernels.push_back({{boxes_[2 * i].mapped}, {boxes_[2 * i + 1].mapped}});
+  std::size_t bytes = 0;
+  for (const Link& link : links_.all()) bytes += 2 * link.capacity();
+  if (boxes_.data == nullptr && bytes > 0) {
+    boxes_ = take_pinned(context_, bytes,
+                         "Halo: host arrays pass through page-locked memory, and there is none. "
+                         "Give them a plan of their own, with the option `memory` set to `host`.");
   }
-  return {
-      device::HostMoves(lower(pattern, messages, for_host, lists)),
-      Tiles(context_, relay(messages, for_kernels, links_.buffers(Side::kernel, messages)), {})};
+  std::vector<LinkBuffers> boxes;
+  std::byte* next = boxes_.data;
+  for (const Link& link : links_.all()) {
+    boxes.push_back({{next}, {next + link.capacity()}});
+    next += 2 * link.capacity();
+  }
+  const Moves relayed =
+      relay(pattern, messages, boxes_.data, boxes, links_.buffers(Side::kernel, messages));
+  return {device::HostMoves(lower(pattern, messages, boxes, lists)), Tiles(context_, relayed, {})};
 }
 
-std::size_t Bounce::host_bytes() const {
-  std::size_t bytes = 0;
-  for (const memory::Span& box : boxes_) bytes += box.bytes;
-  return bytes;
+std::vector<std::byte*> Bounce::relayed_fields(std::vector<std::byte*> arrays) const {
+  for (std::byte*& array : arrays) array = array == nullptr ? nullptr : boxes_.mapped;
+  return arrays;
 }
 
 }  // namespace halolink::plan

@@ -10,7 +10,7 @@
 namespace halolink::plan {
 
 /// How a device plan serves host arrays. The host packs them into page-locked memory, which a
-/// kernel then relays as if it were packing. Whole messages are relayed.
+/// kernel then relays as if it were packing.
 class Bounce {
  public:
   /// One program's work.
@@ -23,12 +23,14 @@ class Bounce {
 
   /// Takes the memory on first use, since most device plans never see a host array.
   Steps prepare(const Pattern& pattern, const std::vector<PeerMessages>& messages, Lists& lists);
-  std::size_t host_bytes() const;
+  /// The fields for the kernels of `Steps::relay`, given a call's host arrays.
+  std::vector<std::byte*> relayed_fields(std::vector<std::byte*> arrays) const;
+  std::size_t host_bytes() const { return boxes_.bytes; }
 
  private:
   CommContext& context_;
   const Links& links_;
-  std::vector<memory::Span> boxes_;  ///< An outbox and an inbox for each link.
+  memory::Span boxes_;  ///< An outbox and an inbox for each link.
 };
 
 }  // namespace halolink::plan

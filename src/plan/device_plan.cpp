@@ -23,6 +23,8 @@ struct DeviceProgram final : Program {
   }
   bool is_in_a_graph() const override { return graphs.any(); }
 
+  bool is_flagged() const { return !messages.empty() && messages.front().is_flagged; }
+
   Tiles tiles;
   /// A large message to a peer's host memory is packed on the device first. The `pack` of these
   /// tiles then copies it to the peer.
@@ -82,7 +84,7 @@ class DevicePlan final : public Plan {
       const transport::Buffers& outbox = link.outbox_for(program->messages[i]);
       far[i].out = {outbox.even.mapped, outbox.to_odd};
     }
-    program->forward = Tiles(context(), relay(forwarded, near, far), {});
+    program->forward = Tiles(context(), {forward(forwarded, near, far), {}}, {});
     return program;
   }
 
@@ -249,6 +251,7 @@ class DevicePlan final : public Plan {
     Kernel kernel = doorbells_.kernel();
     kernel.signature = signature_;
     kernel.lock = order_.lock_use();
+    kernel.is_flagged = program_->is_flagged();
     if (call != nullptr && !call->any_on_device) return kernel;
     kernel.tiles = phase.data();
     kernel.tile_count = phase.size();
@@ -272,15 +275,21 @@ class DevicePlan final : public Plan {
     return kernel;
   }
 
-  // Whole messages are relayed. The parts that belong to device arrays are overwritten afterwards.
   void pack_host_arrays(const Call& call, Stream stream) {
     run_on_host(program_->bounce->on_host.pack, call, stream);
-    device_->launch(packing(program_->bounce->relay, nullptr), stream);
+    relay_host_arrays(packing(program_->bounce->relay, nullptr), call, stream);
   }
 
   void unpack_host_arrays(const Call& call, Stream stream) {
-    device_->launch(unpacking(program_->bounce->relay, nullptr), stream);
+    relay_host_arrays(unpacking(program_->bounce->relay, nullptr), call, stream);
     run_on_host(program_->bounce->on_host.unpack, call, stream);
+  }
+
+  void relay_host_arrays(Kernel kernel, const Call& call, Stream stream) {
+    const std::vector<std::byte*> fields = bounce_.relayed_fields(call.on_host);
+    kernel.fields = fields.data();
+    kernel.field_count = fields.size();
+    device_->launch(kernel, stream);
   }
 
   void run_on_host(const device::HostLoops& loops, const Call& call, Stream stream) {

@@ -21,7 +21,7 @@ Doorbells::Doorbells(CommContext& context, const Links& links,
                      const std::vector<device::Doorbell>& for_kernels)
     : context_(context),
       links_(links),
-      counters_(context, {device::Counters{device::first_step, 0, 0, 0}}),
+      counters_(context, {device::Counters{}}),
       table_(context, for_kernels),
       on_device_(links.device_doorbells()) {
   for (const device::Doorbell& doorbell : for_kernels) words_.push_back(doorbell.mine);

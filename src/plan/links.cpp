@@ -10,9 +10,6 @@
 namespace halolink::plan {
 namespace {
 
-constexpr const char* no_page_lock =
-    "host memory cannot be page-locked, and a kernel must reach it.";
-
 std::size_t aligned(std::size_t bytes) { return round_up(bytes, memory::Arenas::block_alignment); }
 
 std::byte* address_for(Side side, const memory::Span& span) {
@@ -21,21 +18,27 @@ std::byte* address_for(Side side, const memory::Span& span) {
 
 }  // namespace
 
-memory::Span take_pinned(CommContext& context, std::size_t bytes) {
+memory::Span take_pinned(CommContext& context, std::size_t bytes, const char* error) {
   memory::Span span = context.private_memory(false).take(bytes);
-  if (span.mapped == nullptr) fail(no_page_lock);
+  if (span.mapped == nullptr) fail(error);
   return span;
 }
 
 Links::Links(CommContext& context, const std::vector<PeerMessages>& widest, bool on_device,
-             const PlanConfig& config)
+             const PlanConfig& config, bool suits_flags)
     : context_(context), config_(config) {
-  const std::vector<char> device_plans = context.all().gather(static_cast<char>(on_device));
+  struct Vote {
+    bool on_device;
+    bool suits_flags;
+  };
+  const std::vector<Vote> votes = context.all().gather(Vote{on_device, suits_flags});
+  carry_flags_ =
+      std::all_of(votes.begin(), votes.end(), [](Vote vote) { return vote.suits_flags; });
   for (const PeerMessages& messages : widest) {
     Link& link = links_.emplace_back();
     link.index = links_.size() - 1;
     link.peer = messages.peer;
-    link.peer_is_on_device = device_plans[link.peer] != 0;
+    link.peer_is_on_device = votes[link.peer].on_device;
     link.out_capacity = aligned(messages.out.bytes);
     link.in_capacity = aligned(messages.in.bytes);
     // Writing to a peer is faster than reading from it, and worth an eighth more memory.
@@ -45,6 +48,10 @@ Links::Links(CommContext& context, const std::vector<PeerMessages>& widest, bool
     link.traffic = on_device && link.peer_is_on_device ? Traffic::halo : Traffic::host;
   }
   const transport::NodeErrors errors = open_channels(on_device);
+  const auto has_flags = [](const Link& link) { return link.has_flagged_buffers; };
+  carry_flags_ = carry_flags_ &&
+                 !context.all().any(!std::all_of(links_.begin(), links_.end(), has_flags)) &&
+                 !links_.empty();
   context.all().together([&] {
     for (Link& link : links_) {
       context.router().explain(link.peer, link.traffic, errors);  // Throws if there is no route.
@@ -87,6 +94,7 @@ transport::NodeErrors Links::open_channels(bool on_device) {
       for (Link& link : links_) {
         if (link.route != type.route) continue;
         link.capabilities = type.capabilities;
+        link.has_flagged_buffers = carry_flags_ && link.maps_device_memory();
         spec.links.push_back(&link);
       }
       channels_[type.route] = context_.transport(type.route).open_channel(spec, errors);
@@ -136,7 +144,9 @@ std::vector<LinkBuffers> Links::buffers(Side side, const std::vector<PeerMessage
                            const memory::Span& on_device) -> DoubleBuffer {
       const bool is_copied = side == Side::kernel && !link.uses_proxy(runner);
       if (is_copied && on_device.data != nullptr) return {on_device.data, 0};
-      return {address_for(side, buffers.even), buffers.to_odd};
+      const bool is_flagged = messages[link.index].is_flagged;
+      const transport::Buffers used = is_flagged ? buffers.flagged() : buffers;
+      return {address_for(side, used.even), used.to_odd, is_flagged};
     };
     places.push_back({place(link.outbox_for(messages[link.index], runner), link.device_outbox),
                       place(link.inbox_for(messages[link.index], runner), link.device_inbox)});

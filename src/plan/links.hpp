@@ -20,8 +20,12 @@ using Schedules = std::vector<std::shared_ptr<transport::Schedule>>;
 /// Who will use an address: host code, or kernels.
 enum class Side { host, kernel };
 
-/// Private host memory that kernels can reach. It throws if the memory cannot be page-locked.
-memory::Span take_pinned(CommContext& context, std::size_t bytes);
+constexpr const char* no_page_lock =
+    "host memory cannot be page-locked, and a kernel must reach it.";
+
+/// Private host memory that kernels can reach. It throws `error` if the memory cannot be
+/// page-locked.
+memory::Span take_pinned(CommContext& context, std::size_t bytes, const char* error = no_page_lock);
 
 /// A plan's link to each of its peers, and the channels that serve them. A link to this very rank
 /// has no channel, and one buffer for both directions.
@@ -30,9 +34,9 @@ class Links {
   using Channels = std::map<Route, std::unique_ptr<transport::Channel>>;
 
   /// Collective. A route whose memory cannot be had gives way to the next. A rank lists a peer
-  /// exactly if the peer lists it.
+  /// exactly if the peer lists it. `suits_flags` is this rank's vote for `carry_flags`.
   Links(CommContext& context, const std::vector<PeerMessages>& widest, bool on_device,
-        const PlanConfig& config);
+        const PlanConfig& config, bool suits_flags = false);
 
   const PlanConfig& config() const { return config_; }
   /// In the order of the messages.
@@ -46,6 +50,8 @@ class Links {
                            Runner runner = Runner::caller) const;
   std::vector<LinkBuffers> buffers(Side side, const std::vector<PeerMessages>& messages,
                                    Runner runner = Runner::caller) const;
+  /// Whether messages may be flagged. It is alike on all ranks that have a link.
+  bool carry_flags() const { return carry_flags_; }
   /// Whether the host must drive the messages of some link.
   bool any_is_host_driven() const;
   /// Local. It must come before any use of `Runner::proxy`.
@@ -74,6 +80,7 @@ class Links {
   CommContext& context_;
   PlanConfig config_;
   std::vector<Link> links_;
+  bool carry_flags_ = false;
   Channels channels_;
   memory::NodeBlocks heartbeats_;
   memory::Span own_heartbeat_;

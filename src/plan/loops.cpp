@@ -8,7 +8,6 @@
 namespace halolink::plan {
 namespace {
 
-constexpr std::int64_t widest_word = 16;
 constexpr std::int64_t most_words = std::int64_t{1} << 30;
 
 /// How one end goes along one loop.
@@ -69,7 +68,7 @@ Nest nest_over_bytes(const std::vector<View>& views, std::int64_t element_size, 
 }
 
 /// The largest power of two that divides every length and offset.
-std::int64_t widest_word_for(const Nest& nest) {
+std::int64_t widest_word_for(const Nest& nest, std::int64_t widest_word) {
   std::int64_t bits = widest_word | nest.loops.front().extent;
   for (const End& end : nest.ends) {
     bits |= end.offset | static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(end.buffer));
@@ -128,7 +127,7 @@ void emit(const Nest& nest, const Move& model, const Lists& lists, std::vector<M
 }  // namespace
 
 void add_moves(const std::vector<View>& views, Element element, Lists& lists,
-               std::vector<Move>& moves) {
+               std::vector<Move>& moves, std::int64_t widest_word) {
   for (const Region::Dimension& dimension : views.front().dimensions) {
     if (dimension.indices.count == 0) return;
   }
@@ -136,7 +135,7 @@ void add_moves(const std::vector<View>& views, Element element, Lists& lists,
   Nest nest = nest_over_bytes(views, size, lists);
 
   Move model;
-  std::int64_t word = widest_word_for(nest);
+  std::int64_t word = widest_word_for(nest, widest_word);
   if (views.size() > 2) {  // A complex number is summed as two reals.
     word = static_cast<std::int64_t>(scalar_of(element).size);
     model.number = scalar_of(element).kind;

@@ -36,8 +36,8 @@ class Lists {
 };
 
 /// Appends the moves that write `views.front()` from the other views, which have the same counts:
-/// a copy of one, or a fold of several.
+/// a copy of one, or a fold of several. A copy's words are at most `widest_word` bytes.
 void add_moves(const std::vector<View>& views, Element element, Lists& lists,
-               std::vector<Move>& moves);
+               std::vector<Move>& moves, std::int64_t widest_word = 16);
 
 }  // namespace halolink::plan

@@ -1,6 +1,7 @@
 #include "plan/lowering.hpp"
 
 #include "core/numbers.hpp"
+#include "device/flagged_word.hpp"
 
 namespace halolink::plan {
 namespace {
@@ -31,6 +32,31 @@ std::vector<View> packed_views(const std::vector<Region>& regions, DoubleBuffer 
   }
   return views;
 }
+
+/// `add_moves` for a copy. One of the views may lie in `message`, as if that had no flags.
+void add_copy(const View& to, const View& from, Element element, DoubleBuffer message, Lists& lists,
+              std::vector<Move>& moves) {
+  if (!message.is_flagged) {
+    add_moves({to, from}, element, lists, moves);
+    return;
+  }
+  std::vector<Move> added;
+  add_moves({to, from}, element, lists, added, 2 * std::int64_t{device::flagged_word_payload});
+  for (Move& move : added) {
+    End& end = move.to.field == End::no_field ? move.to : move.from.front();
+    end.buffer = message.even + device::flagged_stretch * (end.buffer - message.even);
+    for (std::int64_t& stride : end.stride) stride *= device::flagged_stretch;
+    moves.push_back(move);
+  }
+}
+
+/// `bytes` from `start` on, as whole `unit`s.
+View run_of(const End& start, std::int64_t bytes, Element unit) {
+  const auto size = static_cast<std::int64_t>(unit.size);
+  return {start, {{{0, divide_up(bytes, size), nullptr}, size}}};
+}
+
+constexpr Element sector{Element::Kind::opaque, sector_bytes};
 
 /// `view` must have no list.
 View part_of(View view, const std::vector<Selection>& within) {
@@ -80,24 +106,25 @@ Moves lower(const Pattern& pattern, const std::vector<PeerMessages>& messages,
   for (const PeerRegions& peer : pattern.peers) {
     const bool buffered = link < messages.size() && messages[link].peer == peer.rank;
     std::vector<View>& arrived = arrivals.emplace_back();
+    const LinkBuffers buffers = buffered ? places[link] : LinkBuffers{};
     if (!buffered) {
       for (const Region& region : peer.send) arrived.push_back(view_of(region));
     } else {
       const PeerMessages& both = messages[link];
-      if (!both.in.in_array && !both.in.direct)
-        arrived = packed_views(peer.receive, places[link].in);
+      if (!both.in.in_array && !both.in.direct) arrived = packed_views(peer.receive, buffers.in);
       const std::vector<View> packed =
-          both.out.direct ? both.peer_ghosts : packed_views(peer.send, places[link].out);
+          both.out.direct ? both.peer_ghosts : packed_views(peer.send, buffers.out);
       for (std::size_t i = 0; i < packed.size() && !both.out.in_array; ++i) {
-        add_moves({packed[i], view_of(peer.send[i])}, peer.send[i].element, lists, moves.pack);
+        add_copy(packed[i], view_of(peer.send[i]), peer.send[i].element, buffers.out, lists,
+                 moves.pack);
       }
       ++link;
     }
     for (std::size_t i = 0; i < arrived.size(); ++i) {
       const Region& region = peer.receive[i];
       if (region.folded) continue;
-      add_moves({view_of(region), arrived[i]}, region.element, lists,
-                buffered ? moves.unpack : moves.pack);
+      add_copy(view_of(region), arrived[i], region.element, buffers.in, lists,
+               buffered ? moves.unpack : moves.pack);
     }
   }
   for (const Fold& fold : pattern.folds) {
@@ -112,21 +139,45 @@ Moves lower(const Pattern& pattern, const std::vector<PeerMessages>& messages,
   return moves;
 }
 
-Moves relay(const std::vector<PeerMessages>& messages, const std::vector<LinkBuffers>& near,
+std::vector<Move> forward(const std::vector<PeerMessages>& messages,
+                          const std::vector<LinkBuffers>& near,
+                          const std::vector<LinkBuffers>& far) {
+  std::vector<Move> moves;
+  Lists none;
+  for (std::size_t i = 0; i < messages.size(); ++i) {
+    const auto whole = [&](DoubleBuffer buffer) {
+      return run_of({buffer.even, buffer.to_odd}, static_cast<std::int64_t>(messages[i].out.bytes),
+                    sector);
+    };
+    add_moves({whole(far[i].out), whole(near[i].out)}, sector, none, moves);
+  }
+  return moves;
+}
+
+Moves relay(const Pattern& pattern, const std::vector<PeerMessages>& messages,
+            const std::byte* base, const std::vector<LinkBuffers>& near,
             const std::vector<LinkBuffers>& far) {
   Moves moves;
   Lists none;
-  const auto add = [&](DoubleBuffer from, DoubleBuffer to, const Message& message,
-                       std::vector<Move>& list) {
-    const Element sector{Element::Kind::opaque, sector_bytes};
-    const std::int64_t sectors = divide_up(static_cast<std::int64_t>(message.bytes), sector_bytes);
-    const std::vector<Region> whole{{0, 0, sector, {{{0, sectors, nullptr}, sector_bytes}}}};
-    add_moves({packed_views(whole, to).front(), packed_views(whole, from).front()}, sector, none,
-              list);
+  const auto add = [&](const std::vector<Region>& regions, DoubleBuffer here, DoubleBuffer there,
+                       bool is_outgoing) {
+    // Nobody sends the gaps between the regions of a flagged message.
+    const Element unit =
+        there.is_flagged ? Element{Element::Kind::opaque, device::flagged_word_payload} : sector;
+    const std::vector<View> packed = packed_views(regions, there);
+    for (std::size_t i = 0; i < regions.size(); ++i) {
+      End start = view_of(regions[i]).start;
+      start.offset = (here.even - base) + (packed[i].start.buffer - there.even);
+      const View in_near = run_of(start, regions[i].bytes(), unit);
+      const View in_far = run_of(packed[i].start, regions[i].bytes(), unit);
+      is_outgoing ? add_copy(in_far, in_near, unit, there, none, moves.pack)
+                  : add_copy(in_near, in_far, unit, there, none, moves.unpack);
+    }
   };
   for (std::size_t i = 0; i < messages.size(); ++i) {
-    add(near[i].out, far[i].out, messages[i].out, moves.pack);
-    add(far[i].in, near[i].in, messages[i].in, moves.unpack);
+    const PeerRegions& peer = pattern.with(messages[i].peer);
+    add(peer.send, near[i].out, far[i].out, true);
+    add(peer.receive, near[i].in, far[i].in, false);
   }
   return moves;
 }

@@ -27,6 +27,7 @@ void leave_ranges_in_place(const Pattern& pattern, PeerMessages& messages);
 struct DoubleBuffer {
   std::byte* even = nullptr;
   std::int64_t to_odd = 0;
+  bool is_flagged = false;  ///< It holds `device::FlaggedWord`s.
 };
 
 struct LinkBuffers {
@@ -39,9 +40,16 @@ struct LinkBuffers {
 Moves lower(const Pattern& pattern, const std::vector<PeerMessages>& messages,
             const std::vector<LinkBuffers>& places, Lists& lists);
 
-/// Copies whole messages: outgoing ones from `near` to `far`, and incoming ones back. It rounds
-/// them up to whole sectors.
-Moves relay(const std::vector<PeerMessages>& messages, const std::vector<LinkBuffers>& near,
+/// Copies whole outgoing messages from `near` to `far`. It rounds them up to whole sectors.
+std::vector<Move> forward(const std::vector<PeerMessages>& messages,
+                          const std::vector<LinkBuffers>& near,
+                          const std::vector<LinkBuffers>& far);
+
+/// Copies each region of the messages as it lies in them: outgoing ones from `near` to `far`, and
+/// incoming ones back. A region lies in `near` as if `base` were the array of its field, so a call
+/// chooses the fields.
+Moves relay(const Pattern& pattern, const std::vector<PeerMessages>& messages,
+            const std::byte* base, const std::vector<LinkBuffers>& near,
             const std::vector<LinkBuffers>& far);
 
 }  // namespace halolink::plan

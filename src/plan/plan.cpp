@@ -1,13 +1,49 @@
 #include "plan/plan.hpp"
 
+#include "core/numbers.hpp"
+
+#include <algorithm>
 #include <utility>
 
 namespace halolink::plan {
+namespace {
+
+bool is_of_whole_words(const Region& region) {
+  std::int64_t bits = region.origin | static_cast<std::int64_t>(region.element.size);
+  for (const Region::Dimension& dimension : region.dimensions) bits |= dimension.stride;
+  return bits % device::flagged_word_payload == 0;
+}
+
+/// Whether flags in the data would make this rank's exchanges faster, and kernels can run them.
+bool suits_flags(const CommContext& context, const Pattern& widest) {
+  const int ranks = context.all().size();
+  if (context.node().size() < ranks || context.time_slices() || !widest.folds.empty() ||
+      widest.overwrites_sources || widest.buffers_own_share ||
+      widest.peers.size() > device::tile_threads) {
+    return false;
+  }
+  std::size_t bytes = 0;
+  for (const PeerRegions& peer : widest.peers) {
+    if (peer.rank == context.all().rank()) continue;
+    for (const std::vector<Region>* regions : {&peer.send, &peer.receive}) {
+      for (const Region& region : *regions) {
+        if (!is_of_whole_words(region)) return false;
+        bytes += region.bytes();
+      }
+    }
+  }
+  // Flags save about 2 microseconds, in which PCIe carries some 64 KiB each way.
+  const bool shares_one_gpu = context.ranks_on_device() == ranks;
+  return bytes <= 2 * (shares_one_gpu ? 256 * kibibyte : 64 * kibibyte);
+}
+
+}  // namespace
 
 Plan::Owner Plan::make(const std::shared_ptr<CommContext>& context, const Pattern& widest,
                        bool on_device, const PlanConfig& config) {
   context->reclaimer().reclaim(context->node());
-  Links links(*context, messages_of(widest, context->all().rank()), on_device, config);
+  Links links(*context, messages_of(widest, context->all().rank()), on_device, config,
+              on_device && config.signalling == Signalling::flags && suits_flags(*context, widest));
   const std::uint64_t number = context->reclaimer().next_plan();
   std::unique_ptr<Plan> plan;
   context->all().together([&] {
@@ -32,8 +68,10 @@ Program& Plan::keep(std::unique_ptr<Program> program) {
   return *(programs_[key] = std::move(program));
 }
 
-Program& Plan::compile(const Pattern& pattern, bool is_subset) {
+Program& Plan::compile(const Pattern& pattern, Way way, bool is_subset) {
   std::vector<PeerMessages> messages = messages_of(pattern, context().all().rank());
+  for (PeerMessages& both : messages)
+    both.is_flagged = way == Way::forward && links().carry_flags();
   std::unique_ptr<Program> program = make_program(pattern, messages);
   std::size_t heap_bytes = program->heap_bytes();
   bool any_in_place = false;

@@ -46,8 +46,9 @@ class Plan : public Collective {
   static Owner make(const std::shared_ptr<CommContext>& context, const Pattern& widest,
                     bool on_device, const PlanConfig& config);
 
-  /// Local. `pattern` has the same peers as the widest, and no larger messages.
-  Program& compile(const Pattern& pattern, bool is_subset);
+  enum class Way { forward, reverse };
+  /// Local. `pattern` has the same peers as the widest, and no larger messages that way.
+  Program& compile(const Pattern& pattern, Way way, bool is_subset);
   /// Local. No graph, and no enqueued work, may use the program.
   void discard(const Program& program);
 

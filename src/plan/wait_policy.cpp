@@ -15,7 +15,8 @@ WaitPolicy::WaitPolicy(const CommContext& context, const Links& links, bool alwa
       needs_proxy_(always_proxied || links.any_is_host_driven()),
       // Every block of such a kernel polls, which would swamp PCIe for a doorbell in host memory.
       // An own share that is buffered would be read before it was packed.
-      allows_one_kernel_(links.config().signalling == Signalling::one_kernel &&
+      allows_one_kernel_((links.config().signalling == Signalling::flags ||
+                          links.config().signalling == Signalling::one_kernel) &&
                          std::all_of(links.all().begin(), links.all().end(),
                                      [](const Link& link) { return link.maps_device_memory(); })) {}
 

@@ -3,6 +3,7 @@
 // A plan's connection to one peer, and the messages on it, as plain data.
 
 #include "core/move.hpp"
+#include "device/flagged_word.hpp"
 #include "memory/backing.hpp"
 
 #include <halolink/route.hpp>
@@ -53,12 +54,16 @@ struct PeerMessages {
   Message out;
   Message in;
   std::vector<View> peer_ghosts;  ///< By region, if `out` is direct.
+  bool is_flagged = false;        ///< See `device/flagged_word.hpp`.
 };
 
 /// The buffer for one message. Odd steps use a second one, `to_odd` bytes further on.
 struct Buffers {
   memory::Span even;
   std::int64_t to_odd = 0;
+
+  /// Of a link with `has_flagged_buffers`: the pair for flagged messages, which follows this one.
+  Buffers flagged() const { return {even.from(2 * to_odd), device::flagged_stretch * to_odd}; }
 };
 
 /// What a transport tells the other end of a link about this one.
@@ -74,6 +79,7 @@ struct Link {
   Traffic traffic = Traffic::host;
   Route route{};
   Capabilities capabilities;
+  bool has_flagged_buffers = false;  ///< Only if `maps_device_memory`. They begin as zeros.
 
   // The channel sets these:
   LinkAddress address{};

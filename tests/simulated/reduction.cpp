@@ -21,16 +21,14 @@ void reduce_directly(const device::Reduction& reduction, const KernelSignals& si
   if (reduction.send) {
     // The doorbells go first, since they promise nothing about the data.
     for (const device::Doorbell& doorbell : signals.doorbells()) {
-      device::store_relaxed(device::half_for(doorbell.theirs, step), reduction.signature);
+      device::ring_without_fence(doorbell, step, reduction.signature, false);
     }
     for_each_thread([&](auto thread) { device::send_words(reduction, step, thread, reach); });
   }
   if (!reduction.receive) return;
 
   signals.await();
-  for (const device::Doorbell& doorbell : signals.doorbells()) {
-    device::store_relaxed(device::half_for(doorbell.mine, step), 0U);
-  }
+  for (const device::Doorbell& doorbell : signals.doorbells()) device::clear(doorbell, step);
   const auto await = [&](const device::FlaggedWord* word) {
     if (device::load_relaxed(word) == 0) {
       signals.spin_until([&] { return device::load_relaxed(word) != 0; });

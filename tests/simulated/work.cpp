@@ -1,11 +1,12 @@
 #include "simulated/work.hpp"
 
 #include "core/error.hpp"
-#include "device/run_tile.hpp"
+#include "device/run_flagged_tile.hpp"
 #include "simulated/kernel_signals.hpp"
 
 #include <algorithm>
 #include <cstring>
+#include <thread>
 #include <utility>
 
 namespace halolink::simulated {
@@ -38,6 +39,18 @@ template <TileKinds Kinds>
   }
 }
 
+[[gnu::flatten]] void run_flagged_threads(const KernelSignals& signals,
+                                          const device::Kernel& kernel, const device::Tile tile,
+                                          std::uint32_t step) {
+  const Reach reach;
+  const auto spin = [&](auto condition) {
+    if (!condition()) signals.spin_until(condition);
+  };
+  for (std::uint32_t thread = 0; thread < std::min(device::tile_threads, tile.count); ++thread) {
+    device::run_flagged_tile(tile, kernel.fields, kernel.operands, step, thread, spin, reach);
+  }
+}
+
 void run_tiles(const Memory& memory, const device::Kernel& kernel) {
   if (kernel.tile_count == 0) return;
   const device::Counters* counters = kernel.handshake.counters;
@@ -55,7 +68,9 @@ void run_tiles(const Memory& memory, const device::Kernel& kernel) {
       std::byte* origin = device::origin_of(*end, kernel.fields, step);
       if (origin != nullptr) checked_reach(memory, origin);
     }
-    if (kernel.is_plain()) {
+    if (kernel.is_flagged) {
+      run_flagged_threads({memory, kernel.handshake, kernel.signature}, kernel, tile, step);
+    } else if (kernel.is_plain()) {
       run_threads<TileKinds::plain_copies>(kernel, tile, step);
     } else if (kernel.operands.terms == nullptr) {
       run_threads<TileKinds::listed_copies>(kernel, tile, step);
@@ -70,8 +85,29 @@ void ring_doorbells(const Memory& memory, const device::Kernel& kernel) {
   const std::uint32_t step = signals.advance_step();
   signals.ring_proxy();
   for (const device::Doorbell& doorbell : signals.doorbells()) {
-    device::ring(doorbell, step, kernel.signature);
+    const bool needs_fence = !kernel.is_flagged || device::has_rung(doorbell, step - 1);
+    device::ring_without_fence(doorbell, step, kernel.signature, needs_fence);
   }
+}
+
+void run_kernel(const Memory& memory, device::Kernel kernel) {
+  const KernelSignals signals(memory, kernel.handshake, kernel.signature);
+  signals.use_lock(kernel.lock);
+  if (kernel.compare_signatures) signals.compare();
+  const bool rings_first = kernel.ring && kernel.is_flagged;
+  if (rings_first) {
+    ring_doorbells(memory, kernel);
+    --kernel.steps_ahead;
+    std::this_thread::yield();  // Lets the peer hear it before the words are there.
+  }
+  run_tiles(memory, kernel);
+  if (kernel.ring && !rings_first) ring_doorbells(memory, kernel);
+  if (kernel.wait) signals.await();
+  if (kernel.wait && rings_first) {
+    for (const device::Doorbell& doorbell : signals.doorbells())
+      device::clear(doorbell, signals.step());
+  }
+  run_tiles(memory, kernel.later_part());
 }
 
 }  // namespace
@@ -137,13 +173,7 @@ void enqueue_kernel(const Memory& memory, Streams& streams, const device::Kernel
   const std::vector<std::byte*> fields(kernel.fields, kernel.fields + kernel.field_count);
   streams.enqueue(stream, [&memory, fields, launched = kernel]() mutable {
     launched.fields = fields.data();
-    const KernelSignals signals(memory, launched.handshake, launched.signature);
-    signals.use_lock(launched.lock);
-    if (launched.compare_signatures) signals.compare();
-    run_tiles(memory, launched);
-    if (launched.ring) ring_doorbells(memory, launched);
-    if (launched.wait) signals.await();
-    run_tiles(memory, launched.later_part());
+    run_kernel(memory, launched);
   });
 }
 

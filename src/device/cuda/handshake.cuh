@@ -1,6 +1,6 @@
 #pragma once
 
-// How a kernel's blocks ring doorbells and wait for them.
+// How one block of a kernel rings doorbells and waits for them.
 
 #include "device/kernel.hpp"
 
@@ -21,6 +21,14 @@ inline __device__ std::uint64_t nanoseconds() {
   std::uint64_t now = 0;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
   return now;
+}
+
+/// From Hopper on, a kernel may be launched while the one before it on the stream is ending. Until
+/// this call it may then read only tables that never change.
+inline __device__ void follow_earlier_kernel() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
 }
 
 /// This thread's first doorbell, if it has one. It is fetched early, off the critical path.
@@ -115,6 +123,26 @@ inline __device__ void ring_and_wait(const Handshake& handshake, const Doorbell&
   }
 }
 
+// These two are for flagged messages, and give each doorbell a thread of the block.
+
+/// `word` is the thread's own doorbell as the kernel found it.
+inline __device__ void ring_flagged(const Handshake& handshake, const Doorbell& first,
+                                    std::uint64_t word, std::uint32_t step, Signals signals) {
+  if (threadIdx.x < handshake.doorbell_count) {
+    const auto previous_half = static_cast<std::uint32_t>(word >> 32U * ((step - 1) & 1U));
+    ring_without_fence(first, step, signals.signature, previous_half != 0);
+  }
+  if (threadIdx.x == blockDim.x - 1) publish_step(handshake, step);
+}
+
+inline __device__ void await_flagged(const Handshake& handshake, const Doorbell& first,
+                                     std::uint32_t step, Signals signals) {
+  if (threadIdx.x >= handshake.doorbell_count) return;
+  require_signature(handshake, signals, threadIdx.x,
+                    spin(handshake.timeout_ns, [&] { return heard_without_fence(first, step); }));
+  clear(first, step);
+}
+
 // These two are run by all threads of one block, and do nothing without a proxy call.
 
 inline __device__ void ring_proxy(const Handshake& handshake) {
@@ -135,55 +163,6 @@ inline __device__ void ring_and_wait_for_all(const Handshake& handshake, const D
   if (signals.ring) ring_proxy(handshake);
   ring_and_wait(handshake, first, step, signals);
   if (signals.wait) await_proxy(handshake, signals.signature);
-}
-
-/// True in the one block that finishes last, for which all other blocks' writes have happened.
-inline __device__ bool is_last_block(Counters& counters) {
-  __syncthreads();
-  std::uint32_t finished_before = 0;
-  if (threadIdx.x == 0) {
-    // The count wraps to 0 with the last block, ready for the next kernel.
-    asm volatile("atom.acq_rel.gpu.inc.u32 %0, [%1], %2;"
-                 : "=r"(finished_before)
-                 : "l"(&counters.finished_tiles), "r"(gridDim.x - 1)
-                 : "memory");
-  }
-  return __syncthreads_or(threadIdx.x == 0 && finished_before == gridDim.x - 1 ? 1 : 0) != 0;
-}
-
-/// The values of `Counters::timeouts`: a block's wait has timed out, or every doorbell has rung.
-inline __device__ std::uint32_t timed_out_state(std::uint32_t step) { return 2 * step; }
-inline __device__ std::uint32_t complete_state(std::uint32_t step) { return 2 * step + 1; }
-
-/// Waits for the doorbells. Returns false after a timeout, and the last block then runs this one's
-/// tile. Without a timeout, waiting blocks could fill the SMs that a peer's blocks need to ring.
-inline __device__ bool wait_with_timeout(const Handshake& handshake, const Doorbell& first,
-                                         std::uint32_t step) {
-  constexpr long long timeout_cycles =
-      4'000'000;  // About 2 ms, beside which the last block is quick.
-  const long long start = clock64();
-  const auto poll = [&](const Doorbell& doorbell) {
-    while (!has_rung(doorbell, step)) {
-      if (clock64() - start < timeout_cycles) continue;
-      std::uint32_t* state = &handshake.counters->timeouts;
-      const std::uint32_t before = *static_cast<volatile std::uint32_t*>(state);
-      if (before != complete_state(step) &&
-          atomicCAS(state, before, timed_out_state(step)) == before)
-        return false;
-    }
-    return true;
-  };
-  const bool has_arrived = threadIdx.x >= handshake.doorbell_count || poll(first);
-  return __syncthreads_and(has_arrived ? 1 : 0) != 0;
-}
-
-/// For the last block, once every doorbell has rung. It sets `complete_state`, so that no block can
-/// time out after it has answered.
-inline __device__ bool any_block_timed_out(Counters& counters, std::uint32_t step) {
-  __syncthreads();
-  const bool timed_out = threadIdx.x == 0 && atomicExch(&counters.timeouts, complete_state(step)) ==
-                                                 timed_out_state(step);
-  return __syncthreads_or(timed_out ? 1 : 0) != 0;
 }
 
 }  // namespace halolink::device::cuda

@@ -20,20 +20,22 @@ inline __device__ void reduce_directly(const Reduction& reduction) {
   const std::uint32_t place = reduction_threads - 1 - threadIdx.x;
   const bool has_doorbell = place < handshake.doorbell_count;
   const Doorbell doorbell = has_doorbell ? handshake.doorbells[place] : Doorbell{};
+  follow_earlier_kernel();
   const std::uint32_t step = handshake.counters->step + (reduction.send ? 1 : 0);
   check_for_faults(handshake, step, handshake.counters->is_locked, signals_of(reduction));
   if (reduction.send) {
     send_words(reduction, step, threadIdx.x, Identically{});
-    if (has_doorbell) store_relaxed(half_for(doorbell.theirs, step), reduction.signature);
+    if (has_doorbell) ring_without_fence(doorbell, step, reduction.signature, false);
     __syncthreads();  // Every thread has read the step, and has sent before any waits.
     if (place == 0) publish_step(handshake, step);
   }
   if (!reduction.receive) return;
 
   if (has_doorbell) {
-    require_signature(handshake, signals_of(reduction), place,
-                      spin_until_rung(doorbell, step, handshake.timeout_ns));
-    store_relaxed(half_for(doorbell.mine, step), 0U);
+    require_signature(handshake, signals_of(reduction), place, spin(handshake.timeout_ns, [&] {
+                        return heard_without_fence(doorbell, step);
+                      }));
+    clear(doorbell, step);
   }
   const auto await = [&](const FlaggedWord* word) {
     return spin(handshake.timeout_ns, [&] { return load_relaxed(word); });
@@ -49,6 +51,7 @@ inline __device__ void reduce_directly(const Reduction& reduction) {
 
 inline __device__ void reduce_by_proxy(const Reduction& reduction) {
   const Handshake& handshake = reduction.handshake;
+  follow_earlier_kernel();
   check_for_faults(handshake, 0, handshake.counters->is_locked, signals_of(reduction));
   if (reduction.send) {
     copy_values(reduction, reduction.proxy_buffer, reduction.in, threadIdx.x, Identically{});

@@ -10,13 +10,13 @@
 
 namespace halolink::transport {
 
-/// Each rank has one block that its peers map. It holds a doorbell for each link, and then two
-/// inboxes for each link, into which the peer packs.
+/// Each rank has one block that its peers map. It holds a doorbell for each link, and then the
+/// inboxes of each link, into which the peer packs.
 class MappedChannel final : public Channel {
  public:
   static std::size_t block_bytes(const ChannelSpec& spec) {
     std::size_t bytes = doorbell_bytes(spec.links.size());
-    for (const Link* link : spec.links) bytes += 2 * link->in_capacity;
+    for (const Link* link : spec.links) bytes += inbox_bytes(*link);
     return bytes;
   }
 
@@ -40,16 +40,16 @@ class MappedChannel final : public Channel {
         link->device_outbox = take_buffer(true, link->capacity());
       }
       doorbell += line_bytes;
-      inbox += 2 * link->in_capacity;
+      inbox += inbox_bytes(*link);
     }
     (in_device_memory() ? resources().use.device : resources().use.host) += block.bytes;
     if (!in_device_memory()) {
       std::memset(block.data, 0, doorbells);
       return;
     }
-    const std::vector<std::byte> zeros(doorbells);
+    const std::vector<std::byte> zeros(links().front()->has_flagged_buffers ? inbox : doorbells);
     device::copy_and_wait(context().device(), context().settings(), block.data, zeros.data(),
-                          doorbells);
+                          zeros.size());
     resources().device_doorbells = block;
     resources().device_doorbells.bytes = doorbells;
   }
@@ -64,6 +64,10 @@ class MappedChannel final : public Channel {
  private:
   /// Different ranks write the doorbells, so each has a cache line of its own.
   static constexpr std::size_t line_bytes = 128;
+
+  static std::size_t inbox_bytes(const Link& link) {
+    return 2 * link.in_capacity * (link.has_flagged_buffers ? 1 + device::flagged_stretch : 1);
+  }
 
   static std::size_t doorbell_bytes(std::size_t links) {
     return round_up(links * line_bytes, memory::Arenas::block_alignment);

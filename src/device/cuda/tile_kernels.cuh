@@ -1,0 +1,154 @@
+#pragma once
+
+// The kernels that run a `Kernel` with tiles.
+
+#include "device/cuda/blocks.cuh"
+#include "device/run_flagged_tile.hpp"
+
+#include <cstddef>
+#include <cstdint>
+
+namespace halolink::device::cuda {
+
+/// As many as the registers allow. Leaner kernels spill, and are slower.
+constexpr int blocks_per_sm = 4;
+
+/// Do not mark a kernel's parameter `__grid_constant__`. With that mark, nvcc 13.0 can take a local
+/// struct for the parameter if both begin with the same members, and read the wrong values. Nothing
+/// is lost without it: kernels only read the parameter, in inlined code, so it is never copied.
+template <std::size_t Capacity>
+struct Parameters {
+  const Tile* tiles;
+  const Tile* later_tiles;
+  std::uint32_t tile_count;
+  std::uint32_t later_count;
+  std::uint32_t steps_ahead;
+  Signals signals;
+  Handshake handshake;
+  Operands operands;
+  std::byte* fields[Capacity];
+};
+
+/// A tile in shared memory, where it costs no registers. The first threads carry a piece each.
+struct TileSlot {
+  static constexpr std::uint32_t piece_count = sizeof(Tile) / sizeof(uint4);
+  uint4 pieces[piece_count];
+
+  /// This thread's piece of `tiles[index]`, if there is such a tile.
+  __device__ static uint4 fetch(const Tile* tiles, std::uint32_t count, std::uint32_t index) {
+    if (index >= count || threadIdx.x >= piece_count) return {};
+    return reinterpret_cast<const uint4*>(tiles + index)[threadIdx.x];
+  }
+  __device__ void store(uint4 piece) {
+    if (threadIdx.x < piece_count) pieces[threadIdx.x] = piece;
+  }
+  __device__ const Tile& tile() const { return *reinterpret_cast<const Tile*>(pieces); }
+};
+
+/// Runs the block's share of `params.tiles`. Each is fetched while the one before it runs, and
+/// `piece` is of the first.
+template <std::size_t Capacity, class Run>
+__device__ __forceinline__ void run_first_tiles(const Parameters<Capacity>& params, uint4 piece,
+                                                Run run) {
+  __shared__ TileSlot slots[2];
+  for (std::uint32_t index = blockIdx.x, side = 0; index < params.tile_count;
+       index += gridDim.x, side ^= 1U) {
+    slots[side].store(piece);
+    __syncthreads();
+    piece = TileSlot::fetch(params.tiles, params.tile_count, index + gridDim.x);
+    run(slots[side].tile());
+  }
+}
+
+/// Runs the block's one later tile, of which `piece` is, once the doorbells have rung for `step`.
+/// The last block has waited for that, and also runs the tiles of blocks that have timed out.
+template <bool IsFlagged, std::size_t Capacity, class Run>
+__device__ __forceinline__ void run_later_tiles(const Parameters<Capacity>& params,
+                                                const Doorbell& first, uint4 piece,
+                                                std::uint32_t step, bool is_last, Run run) {
+  __shared__ TileSlot slot;
+  bool runs = blockIdx.x < params.later_count;
+  bool has_timed_out = false;
+  slot.store(piece);
+  if (is_last) {
+    __syncthreads();
+    has_timed_out = end_timeouts(*params.handshake.counters, params.later_count, step);
+  } else if (!runs || !wait_with_timeout<IsFlagged>(params.handshake, first, step)) {
+    return;
+  }
+  for (std::uint32_t other = 0;; ++other) {
+    if (runs) run(slot.tile());
+    if (!is_last || __syncthreads_or(has_timed_out && threadIdx.x >= other ? 1 : 0) == 0) return;
+    slot.store(TileSlot::fetch(params.later_tiles, params.later_count, other));
+    runs = __syncthreads_or(has_timed_out && threadIdx.x == other ? 1 : 0) != 0;
+  }
+}
+
+template <std::size_t Capacity, TileKinds Kinds>
+__global__ void __launch_bounds__(tile_threads, blocks_per_sm)
+    run_tiles(const Parameters<Capacity> params) {
+  const bool signals_peers = params.signals.ring || params.signals.wait;
+  const Doorbell first = signals_peers ? first_doorbell(params.handshake) : Doorbell{};
+  const uint4 piece = TileSlot::fetch(params.tiles, params.tile_count, blockIdx.x);
+  follow_earlier_kernel();
+  const std::uint32_t step = params.handshake.counters->step;
+  check_for_faults(params.handshake, step, params.handshake.counters->is_locked, params.signals);
+  run_first_tiles(params, piece, [&](const Tile& tile) {
+    run_tile<Kinds>(tile, params.fields, params.operands, step + params.steps_ahead, threadIdx.x,
+                    Identically{});
+  });
+  if (signals_peers && is_last_to_finish(*params.handshake.counters)) {
+    ring_and_wait_for_all(params.handshake, first, step, params.signals);
+  }
+}
+
+/// A whole exchange: pack, ring, wait and unpack. The last block to finish packing rings.
+template <std::size_t Capacity, TileKinds Kinds>
+__global__ void __launch_bounds__(tile_threads, blocks_per_sm)
+    run_exchange(const Parameters<Capacity> params) {
+  Counters& counters = *params.handshake.counters;
+  const Doorbell first = first_doorbell(params.handshake);
+  const uint4 piece = TileSlot::fetch(params.tiles, params.tile_count, blockIdx.x);
+  const uint4 later_piece = TileSlot::fetch(params.later_tiles, params.later_count, blockIdx.x);
+  follow_earlier_kernel();
+  const std::uint32_t step = counters.step + 1;
+  check_for_faults(params.handshake, step - 1, counters.is_locked, params.signals);
+  const auto run = [&](const Tile& tile) {
+    run_tile<Kinds>(tile, params.fields, params.operands, step, threadIdx.x, Identically{});
+  };
+  run_first_tiles(params, piece, run);
+  const bool is_last = is_last_to_finish(counters);
+  if (is_last) ring_and_wait(params.handshake, first, step - 1, params.signals);
+  run_later_tiles<false>(params, first, later_piece, step, is_last, run);
+}
+
+/// Any part of an exchange of flagged messages. The last block to start rings, before it packs.
+/// No block waits until it has packed, so a rank that hears the ring is sure to get every word, and
+/// can spin for it without a timeout of its own.
+template <std::size_t Capacity>
+__global__ void __launch_bounds__(tile_threads, blocks_per_sm)
+    run_flagged(const Parameters<Capacity> params) {
+  const Handshake& handshake = params.handshake;
+  const Doorbell first = first_doorbell(handshake);
+  const uint4 piece = TileSlot::fetch(params.tiles, params.tile_count, blockIdx.x);
+  const uint4 later_piece = TileSlot::fetch(params.later_tiles, params.later_count, blockIdx.x);
+  follow_earlier_kernel();
+  const std::uint32_t is_locked = handshake.counters->is_locked;
+  const std::uint64_t word = first.mine == nullptr ? 0 : load_relaxed(first.mine);
+  const Start start = params.signals.ring ? count_start(*handshake.counters)
+                                          : Start{handshake.counters->step, false};
+  check_for_faults(handshake, start.step, is_locked, params.signals);
+  const std::uint32_t step = start.step + params.steps_ahead;
+  if (start.is_last) ring_flagged(handshake, first, word, step, params.signals);
+  const auto run = [&](const Tile& tile) {
+    const auto spin_until = [&](auto condition) { spin(handshake.timeout_ns, condition); };
+    run_flagged_tile(tile, params.fields, params.operands, step, threadIdx.x, spin_until,
+                     Identically{});
+  };
+  run_first_tiles(params, piece, run);
+  if (!params.signals.wait) return;
+  if (start.is_last) await_flagged(handshake, first, step, params.signals);
+  run_later_tiles<true>(params, first, later_piece, step, start.is_last, run);
+}
+
+}  // namespace halolink::device::cuda
