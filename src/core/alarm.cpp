@@ -18,6 +18,10 @@ void end_job(const std::string& message, bool may_call_mpi) {
   std::_Exit(EXIT_FAILURE);
 }
 
+void end_job_for_gpu(const std::string& cause) {
+  end_job(cause + " A GPU is waiting, so the job ends.", false);
+}
+
 Alarm::Alarm(const Settings& settings, bool may_call_mpi)
     : log_(settings.log),
       timeout_(settings.timeout),

@@ -18,6 +18,9 @@ using Describe = std::function<std::string()>;
 /// MPI.
 [[noreturn]] void end_job(const std::string& message, bool may_call_mpi);
 
+/// For a wait on the GPU that cannot end, since no call is left to throw the error.
+[[noreturn]] void end_job_for_gpu(const std::string& cause);
+
 /// Times one wait. It warns after a minute, and ends the job at the timeout.
 class Alarm {
  public:

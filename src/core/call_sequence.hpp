@@ -27,6 +27,7 @@ struct CallHeader {
   std::uint32_t sequence = 0;
   std::uint32_t call = 0;
   std::uint32_t signature = 0;
+  std::uint32_t is_from_proxy = 0;  ///< The two ends may differ in this.
 };
 
 /// A peer's announcement that it makes no further call.
@@ -57,6 +58,7 @@ struct CallSequence : std::enable_shared_from_this<CallSequence> {
   std::weak_ptr<PeerMonitor> monitor;
   std::string name;     ///< Such as "plan 3". Empty for set-up.
   std::string subject;  ///< What waits, such as "the halo exchange of plan 3".
+  std::string owner;    ///< What a peer drops to leave it, such as "the plan".
   /// What else may differ between two calls of the same name, and the rule that this breaks.
   std::string differences;
   std::string rule;

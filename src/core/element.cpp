@@ -1,6 +1,7 @@
 #include "core/element.hpp"
 
 #include "core/error.hpp"
+#include "core/numbers.hpp"
 
 namespace halolink {
 
@@ -24,6 +25,20 @@ std::string spell(Element element) {
       break;
   }
   return concat("a type of ", element.size, " bytes");
+}
+
+std::size_t checked_bytes(const char* caller, std::size_t count, std::size_t size) {
+  const std::optional<std::int64_t> bytes = checked_product(count, size);
+  if (!bytes) {
+    fail(caller, ": ", count, " elements of ", size,
+         " bytes are more than memory holds. Was the count negative?");
+  }
+  return *bytes;
+}
+
+void require_op(const char* caller, Op op) {
+  if (op == Op::sum || op == Op::min || op == Op::max) return;
+  fail(caller, ": ", static_cast<int>(op), " is no Op. Use sum, min or max.");
 }
 
 bool can_fold(Element element, Op op) {

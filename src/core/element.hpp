@@ -3,6 +3,7 @@
 #include <halolink/element.hpp>
 #include <halolink/op.hpp>
 
+#include <cstddef>
 #include <string>
 
 namespace halolink {
@@ -12,6 +13,12 @@ std::string spell(Element element);
 
 /// For a complex type, the type of its two parts. For any other, the type itself.
 Element scalar_of(Element element);
+
+/// The size of `count` elements of `size` bytes. Throws, naming `caller`, if that overflows.
+std::size_t checked_bytes(const char* caller, std::size_t count, std::size_t size);
+
+/// Throws, naming `caller`, if `op` was cast from some other number.
+void require_op(const char* caller, Op op);
 
 /// Whether elements of this type can be combined with `op`.
 bool can_fold(Element element, Op op);

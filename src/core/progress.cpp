@@ -24,6 +24,8 @@ constexpr std::chrono::microseconds time_between_yields{50};
 // A wait that yielded the lock for ever would hang if its own caller held the lock.
 constexpr std::chrono::milliseconds longest_yield{100};
 
+thread_local bool is_helper_thread = false;
+
 void run_or_warn(void (*step)()) noexcept {
   try {
     if (step != nullptr) step();
@@ -71,6 +73,19 @@ bool Progress::idle_threads_may_call_mpi() const {
 #endif
 }
 
+bool Progress::helper_calls_mpi_for(const Task& task) const {
+  return task.outlasts_calls() ? has_idle_mpi_helper() : has_mpi_helper();
+}
+
+template <class Step>
+bool Progress::run_for(const Task& task, Step step) const {
+  if (!is_helper_thread) return step();
+  const bool before = std::exchange(mpi::is_forbidden_on_this_thread, !helper_calls_mpi_for(task));
+  const bool result = step();
+  mpi::is_forbidden_on_this_thread = before;
+  return result;
+}
+
 void Progress::finalize() {
   end_threads();
   is_finalizing_ = true;
@@ -95,7 +110,7 @@ void Progress::listen(Task& task) {
 void Progress::add_listeners_with_input(std::size_t most) {
   for (std::size_t left = std::min(most, listeners_.size()); left > 0; --left) {
     Task& task = *listeners_[++next_listener_ % listeners_.size()];
-    if (task.has_input()) add(task);
+    if (run_for(task, [&] { return task.has_input(); })) add(task);
   }
 }
 
@@ -137,8 +152,10 @@ void Progress::poll() {
   polls_.store(polls, std::memory_order_relaxed);
   if (polls % polls_in_a_row == 0) add_listeners_with_input(1);
   if (is_finalizing() && !mpi::running()) tasks_.clear();
-  const auto finished = [](Task* task) {
-    return (!mpi::is_forbidden_on_this_thread || task->advances_without_mpi()) && !task->advance();
+  const auto finished = [this](Task* task) {
+    return run_for(*task, [task] {
+      return (!mpi::is_forbidden_on_this_thread || task->advances_without_mpi()) && !task->advance();
+    });
   };
   tasks_.erase(std::remove_if(tasks_.begin(), tasks_.end(), finished), tasks_.end());
   if (tasks_.empty()) busy_ = false;
@@ -180,7 +197,7 @@ bool Progress::serve_gpu_waits() noexcept {
 
 void Progress::park(Lock& guard) {
   const auto is_woken = [this] { return !parked_ || threads_have_ended_; };
-  bool closes = idle_threads_may_call_mpi() && has_mpi_helper();
+  bool closes = has_idle_mpi_helper();
   while (!listeners_.empty() || (closes && PeerMonitor::any_is_closing())) {
     if (wake_.wait_for(guard, parked_interval, is_woken)) return;
     add_listeners_with_input(listeners_.size());
@@ -197,12 +214,13 @@ void Progress::park(Lock& guard) {
 
 bool Progress::helper_has_work() const {
   return std::any_of(tasks_.begin(), tasks_.end(), [&](const Task* task) {
-    return has_mpi_helper() || task->advances_without_mpi();
+    return helper_calls_mpi_for(*task) || task->advances_without_mpi();
   });
 }
 
 void Progress::help(bool may_call_mpi) {
   mpi::is_forbidden_on_this_thread = !may_call_mpi;
+  is_helper_thread = true;
   bool sleeps_long = false;
   for (int idle_sleeps = 0;;) {
     const std::uint64_t polls_before = polls_;
@@ -216,11 +234,7 @@ void Progress::help(bool may_call_mpi) {
     if (!guard) continue;
     if (threads_have_ended_) return;
     const bool gpu_is_held_up = may_call_mpi && serve_gpu_waits();
-    // If it may not ask MPI for input here, it still does so at the long intervals of `park`.
-    mpi::is_forbidden_on_this_thread =
-        !may_call_mpi || !(gpu_is_held_up || idle_threads_may_call_mpi());
     add_listeners_with_input(listeners_.size());
-    mpi::is_forbidden_on_this_thread = !may_call_mpi;
     if (helper_has_work() || gpu_is_held_up) {
       idle_sleeps = 0;
       poll();

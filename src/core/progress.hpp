@@ -27,6 +27,8 @@ class Task : NonCopyable {
   virtual bool advance() noexcept = 0;
   /// Whether `advance` can do some of the work on a thread that must not call MPI.
   virtual bool advances_without_mpi() const { return false; }
+  /// Whether it may have work after the application has completed all its calls.
+  virtual bool outlasts_calls() const { return false; }
   /// For `Progress::listen`: whether a peer may be held up until this task is advanced.
   virtual bool has_input() { return false; }
 };
@@ -66,6 +68,8 @@ class Progress {
 
   /// Whether a thread keeps MPI moving while the application's threads are elsewhere.
   bool has_mpi_helper() const { return has_mpi_helper_.load(std::memory_order_relaxed); }
+  /// The same for a task that `outlasts_calls`.
+  bool has_idle_mpi_helper() const { return has_mpi_helper() && idle_threads_may_call_mpi(); }
   bool is_finalizing() const { return is_finalizing_.load(std::memory_order_relaxed); }
   /// Makes the helper look at the `StreamWaits`. Needs the lock.
   void wake_helper();
@@ -131,6 +135,10 @@ class Progress {
   void finalize();
   void help(bool may_call_mpi);
   void unpark();
+  bool helper_calls_mpi_for(const Task& task) const;
+  /// Runs `step` of the task, without MPI if this thread must not call it for that task.
+  template <class Step>
+  bool run_for(const Task& task, Step step) const;
   bool helper_has_work() const;
   void add_listeners_with_input(std::size_t most);
   void park(Lock& guard);

@@ -59,7 +59,7 @@ bool StreamWaits::examine() {
     }
     return peers;
   });
-  if (reason) end_job(*reason + " A GPU is waiting, so the job ends.", false);
+  if (reason) end_job_for_gpu(*reason);
   return true;
 }
 

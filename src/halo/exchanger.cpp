@@ -25,9 +25,7 @@ auto within_memory(const char* caller, Step step) {
 }
 
 void require_foldable(const Subset& part, Op op) {
-  if (op != Op::sum && op != Op::min && op != Op::max) {
-    fail("accumulate: ", static_cast<int>(op), " is no Op. Use sum, min or max.");
-  }
+  require_op("accumulate", op);
   for (std::size_t index = 0; index < part.fields.size(); ++index) {
     const Field& field = part.fields[index];
     if (!can_fold(field.element, op)) {

@@ -1,5 +1,5 @@
 #include "core/non_copyable.hpp"
-#include "core/numbers.hpp"
+#include "core/element.hpp"
 #include "device/array_check.hpp"
 #include "device/kept_stream.hpp"
 #include "device/waits.hpp"
@@ -14,18 +14,6 @@
 
 namespace halolink::detail {
 
-namespace {
-
-std::size_t bytes_for(std::size_t count, std::size_t element_size) {
-  const std::optional<std::int64_t> bytes = checked_product(count, element_size);
-  if (!bytes) {
-    fail("Buffer: ", count, " elements of ", element_size,
-         " bytes are more than memory holds. Was the count negative?");
-  }
-  return *bytes;
-}
-
-}  // namespace
 
 struct Storage::State : NonCopyable {
   explicit State(std::shared_ptr<CommContext> its_context) : context(std::move(its_context)) {}
@@ -49,7 +37,7 @@ Storage& Storage::operator=(Storage&& other) noexcept = default;
 
 Storage::Storage(const Communicator& comm, std::size_t count, std::size_t element_size, bool pinned)
     : state_(std::make_unique<State>(context_of(comm))) {
-  const std::size_t size = bytes_for(count, element_size);
+  const std::size_t size = checked_bytes("Buffer", count, element_size);
   if (size == 0) return;
   const DevicePointer& device = state_->context->device();
   state_->memory = device != nullptr && !pinned ? memory::allocate_on_device(device, size)
@@ -59,7 +47,7 @@ Storage::Storage(const Communicator& comm, std::size_t count, std::size_t elemen
 
 Storage::Storage(const Pool& pool, std::size_t count, std::size_t element_size, Stream stream)
     : state_(std::make_unique<State>(live(Access::state(pool), "Pool").context())) {
-  const std::size_t size = bytes_for(count, element_size);
+  const std::size_t size = checked_bytes("Buffer", count, element_size);
   if (size == 0) return;
   state_->pool = Access::state(pool);
   state_->stream = stream;

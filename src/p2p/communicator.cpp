@@ -1,4 +1,4 @@
-#include "core/numbers.hpp"
+#include "core/element.hpp"
 #include "device/array_check.hpp"
 #include "device/trace.hpp"
 #include "p2p/states.hpp"
@@ -58,28 +58,24 @@ std::shared_ptr<Operation> prepare(bool is_send, const CommContext& context, con
   }
   operation->tag = message.tag;
 
-  const std::optional<std::int64_t> bytes = checked_product(message.count, message.element.size);
-  if (!bytes) {
-    fail(caller, ": ", message.count, " elements of ", message.element.size,
-         " bytes are more than memory holds. Was the count negative?");
-  }
+  const std::size_t bytes = checked_bytes(caller, message.count, message.element.size);
   device::Device* device = context.device().get();
   if (device != nullptr && device->capture_of(stream)) {
     fail(caller, ": the stream is being captured, and a graph cannot replay a one-off message. ",
          "Use a Halo, or split the graph here and make this call between the launches, each time.");
   }
-  if (*bytes == 0) return operation;
+  if (bytes == 0) return operation;
   if (message.data == nullptr) {
     fail(caller, ": the array is null, but the count is ", message.count,
          ". Pass an array of that many elements.");
   }
   const device::PointerInfo array = device::driver().inspect(message.data);
-  if (const auto fault = device::fault_of_array(message.data, array, *bytes, device)) {
+  if (const auto fault = device::fault_of_array(message.data, array, bytes, device)) {
     fail(caller, ": the array ", *fault);
   }
   // A send only reads through the pointer.
   operation->end.data = const_cast<std::byte*>(static_cast<const std::byte*>(message.data));
-  operation->end.bytes = *bytes;
+  operation->end.bytes = bytes;
   operation->end.memory = array.kind;
   return operation;
 }

@@ -59,6 +59,7 @@ class MessageEngine final : public Task {
 
   bool advance() noexcept override;
   bool advances_without_mpi() const override { return packets_->has_any_ring(); }
+  bool outlasts_calls() const override { return true; }
   bool has_input() override;
 
  private:

@@ -1,5 +1,6 @@
 #include "plan/call_tracker.hpp"
 
+#include "core/proxy_thread.hpp"
 #include "core/stream_waits.hpp"
 #include "plan/signature.hpp"
 
@@ -26,6 +27,13 @@ std::vector<int> ranks_of(const CallTracker::Awaited& peers) {
 
 std::string list_ranks(const std::vector<PeerWait::Awaited>& peers) {
   return list_ranks(ranks_of(peers));
+}
+
+std::string advice_on_graph_waits() {
+  if (Progress::instance().has_mpi_helper()) return {};
+  return concat(". If that rank is waiting for an MPI request of this one, complete it before the ",
+                "graph, or let halolink advance it with MPI_THREAD_MULTIPLE (",
+                ProxyThread::remedy(), ")");
 }
 
 CallTracker::CallTracker(CommContext& context, const Links& links, std::uint64_t id,
@@ -188,9 +196,7 @@ std::string CallTracker::describe_wait(const Awaited& peers) const {
 
 std::string CallTracker::describe_departure(int peer) const {
   return concat(sequence_->subject, " is waiting for rank ", peer,
-                ", which has left: it has dropped ",
-                sequence_->id == CallSequence::reduction_id ? name() : "the plan",
-                ", failed in it, or called MPI_Finalize. ", "All ranks must make the same calls.");
+", which has left: it has dropped ", sequence_->owner, ", failed in it, or called MPI_Finalize. All ranks must make the same calls.");
 }
 
 void CallTracker::end_job_on_fault() const {
@@ -223,9 +229,7 @@ std::optional<std::string> CallTracker::check_gpu() {
   const std::optional<int> gone =
       is_same_step && stream_waits ? first_to_have_left(behind) : std::nullopt;
   checks_since_departure_ = gone ? checks_since_departure_ + 1 : 0;
-  if (checks_since_departure_ == checks_before_ending) {
-    end_job(describe_departure(*gone) + " A GPU is waiting, so the job ends.", false);
-  }
+  if (checks_since_departure_ == checks_before_ending) end_job_for_gpu(describe_departure(*gone));
   if (behind.empty()) return std::nullopt;
   if (is_same_step && has_graphs()) {
     Progress::instance().assist_gpu_wait([weak = std::weak_ptr(sequence_), step] {
@@ -234,7 +238,7 @@ std::optional<std::string> CallTracker::check_gpu() {
     });
   }
   return concat(sequence_->subject, " is waiting for ", list_ranks(behind), " to begin step ",
-                step - device::first_step);
+                step - device::first_step, has_graphs() ? advice_on_graph_waits() : "");
 }
 
 }  // namespace halolink::plan

@@ -22,6 +22,9 @@ namespace halolink::plan {
 /// Such as "rank 1, rank 4".
 std::string list_ranks(const std::vector<PeerWait::Awaited>& peers);
 
+/// Follows the description of a wait that a graph may be making. Empty if MPI moves meanwhile.
+std::string advice_on_graph_waits();
+
 /// Counts a plan's calls and steps, tells its peers of them, and watches its waits for peers, on
 /// the host and on the GPU. A wait that cannot end becomes an error, or the end of the job.
 class CallTracker : NonCopyable {

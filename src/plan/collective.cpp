@@ -77,10 +77,9 @@ void Collective::drop() noexcept {
   try {
     // A call that was started is owed to the peers, and no later call may come to send it.
     if (!has_left_ && std::uncaught_exceptions() == 0 && mpi::may_call()) {
-      tracker_.await([&] { return !progress_.is_posting(); });
+      tracker_.await([&] { return progress_.flush(); });
     }
-    const bool is_plan = tracker_.sequence()->id >= CallSequence::first_plan_id;
-    leave(is_plan ? "has dropped the plan" : "has dropped its Communicator", false);
+    leave("has dropped " + tracker_.sequence()->owner, false);
   } catch (const std::exception& error) {
     context_.settings().log.warn("the peers cannot be told of a dropped plan: ", cause_of(error));
   }

@@ -17,17 +17,9 @@ std::uint64_t* proxy_word(std::byte* words, std::size_t index) {
   return reinterpret_cast<std::uint64_t*>(words + index * proxy_word_distance);
 }
 
-bool is_same_object(const std::weak_ptr<Transfer>& a, const std::weak_ptr<Transfer>& b) {
-  return !a.owner_before(b) && !b.owner_before(a);
-}
-
-[[noreturn]] void end_job_for_gpu(const std::string& cause) {
-  end_job(cause + " A GPU is waiting, so the job ends.", false);
-}
-
 }  // namespace
 
-std::string Proxy::obstacle(const CommContext& context, const Links& links) {
+std::string Proxy::obstacle(const Links& links) {
   bool is_pinned = links.heartbeat().mapped != nullptr;
   for (const Link& link : links.all()) {
     if (!link.capabilities.host_driven) continue;
@@ -37,9 +29,6 @@ std::string Proxy::obstacle(const CommContext& context, const Links& links) {
     }
     is_pinned =
         is_pinned && link.outbox.even.mapped != nullptr && link.inbox.even.mapped != nullptr;
-  }
-  if (!context.settings().stream_waits) {
-    return "HALOLINK_STREAM_WAITS is off, so the host waits for the peers";
   }
   if (const std::string reason = ProxyThread::instance().obstacle(); !reason.empty()) {
     return "a thread must call MPI for the graph, but " + reason;
@@ -72,16 +61,15 @@ Proxy::~Proxy() {
 device::ProxyCall Proxy::call_for(const std::shared_ptr<Transfer>& transfer,
                                   std::uint32_t signature) {
   const device::Doorbell doorbell{proxy_word(words_.mapped, 1), proxy_word(words_.mapped, 0)};
-  const Job wanted{transfer, signature};
   const ProxyThread::Lock lock = ProxyThread::instance().lock();
   for (auto entry = jobs_.begin(); entry != jobs_.end();) {
     const Job& job = entry->second;
-    if (is_same_object(job.transfer, wanted.transfer) && job.signature == signature) {
+    if (job.transfer.lock() == transfer && job.signature == signature) {
       return {doorbell, entry->first};
     }
     entry = job.transfer.expired() ? jobs_.erase(entry) : std::next(entry);
   }
-  jobs_.emplace(++jobs_made_, wanted);
+  jobs_.emplace(++jobs_made_, Job{transfer, signature});
   return {doorbell, jobs_made_};
 }
 
@@ -105,7 +93,9 @@ bool Proxy::begin_job() {
   signature_ = job.signature;
   began_ = Clock::now();
   ++sequence_->run;
-  running_->post(*sequence_, sequence_->header_for(signature_));
+  CallHeader header = sequence_->header_for(signature_);
+  header.is_from_proxy = 1;
+  running_->post(*sequence_, header);
   return true;
 }
 
@@ -156,12 +146,16 @@ bool Proxy::advance() noexcept {
 }
 
 std::optional<std::string> Proxy::describe_wait() {
-  if (!has_input()) return std::nullopt;
-  const std::optional<Snapshot> now = snapshot();
-  if (!now) {
-    return concat(sequence_->subject, " is waiting for MPI to return, in call ",
-                  sequence_->run.load(), ", which a graph makes");
+  constexpr int checks_before_ending = 30;  // About 10 s.
+  const bool has_job = has_input();
+  const std::optional<Snapshot> now = has_job ? snapshot() : std::nullopt;
+  checks_while_blocked_ = has_job && !now ? checks_while_blocked_ + 1 : 0;
+  if (checks_while_blocked_ == checks_before_ending) {
+    end_job_for_gpu(concat(sequence_->subject, " cannot go on, because a call of MPI that should not block has not returned. ",
+        "MPI is probably copying device memory for another request, and that copy is queued behind the graph. ",
+        "Complete transfers of device arrays before you launch the graph."));
   }
+  if (!now) return std::nullopt;
   if (std::exchange(chunks_at_last_check_, now->chunks_done) != now->chunks_done) {
     return std::nullopt;
   }

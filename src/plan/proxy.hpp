@@ -24,7 +24,7 @@ namespace halolink::plan {
 class Proxy final : public ProxyThread::Client, public Task {
  public:
   /// Why it cannot serve these links. Empty if it can.
-  static std::string obstacle(const CommContext& context, const Links& links);
+  static std::string obstacle(const Links& links);
 
   /// `is_idle` says whether the plan's enqueued work is over. No call may be in flight.
   Proxy(CommContext& context, std::shared_ptr<CallSequence> sequence,
@@ -80,7 +80,10 @@ class Proxy final : public ProxyThread::Client, public Task {
   std::atomic<Clock::time_point> began_{Clock::time_point::max()};
 
   std::optional<PeerWait> wait_;          ///< Under the progress lock.
-  std::size_t chunks_at_last_check_ = 0;  ///< The watchdog's.
+
+  // The watchdog's:
+  std::size_t chunks_at_last_check_ = 0;
+  int checks_while_blocked_ = 0;
   std::shared_ptr<Watchdog> watchdog_;
   Watchdog::Watch watch_;
 };

@@ -51,11 +51,13 @@ void add_wording(CallSequence& sequence) {
   if (sequence.id == CallSequence::reduction_id) {
     sequence.name = "the Communicator";
     sequence.subject = "allreduce";
+    sequence.owner = "its Communicator";
     sequence.differences = "another count or type";
     sequence.rule = "All ranks must use the same count, type and operation." + advice;
   } else {
     sequence.name = concat("plan ", sequence.id - CallSequence::first_plan_id);
     sequence.subject = "the halo exchange of " + sequence.name;
+    sequence.owner = "the plan";
     sequence.differences = "other fields, depths or attached arrays";
     sequence.rule = "All ranks must use the same subset, operation and attached set." + advice;
   }

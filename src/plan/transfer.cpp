@@ -30,6 +30,10 @@ bool ScheduleSet::has_posted_all() const {
                      [](const auto& schedule) { return schedule->has_posted_all(); });
 }
 
+void ScheduleSet::flush() {
+  for (const auto& schedule : open_) schedule->flush();
+}
+
 void ScheduleSet::list_awaited(std::vector<PeerWait::Awaited>& peers) const {
   for (const auto& schedule : open_) schedule->list_awaited(peers);
 }

@@ -18,6 +18,7 @@ class Transfer : NonCopyable {
   virtual void post(const CallSequence& sequence, CallHeader header) = 0;
   virtual bool progress() = 0;
   virtual bool has_posted_all() const = 0;
+  virtual void flush() {}
   virtual void list_awaited(std::vector<PeerWait::Awaited>& peers) const = 0;
   virtual std::size_t chunks_done() const = 0;
   /// Stops for good. Returns the schedules that are not done.
@@ -38,6 +39,7 @@ class ScheduleSet final : public Transfer {
   void post(const CallSequence& sequence, CallHeader header) override;
   bool progress() override;
   bool has_posted_all() const override;
+  void flush() override;
   void list_awaited(std::vector<PeerWait::Awaited>& peers) const override;
   std::size_t chunks_done() const override;
   Schedules stop() override;

@@ -47,8 +47,10 @@ bool TransferProgress::is_done() const {
   return transfer_ == nullptr;
 }
 
-bool TransferProgress::is_posting() const {
-  return !failure_ && transfer_ != nullptr && !(is_posted_ && transfer_->has_posted_all());
+bool TransferProgress::flush() {
+  if (failure_ || transfer_ == nullptr) return true;
+  if (is_posted_) transfer_->flush();
+  return is_posted_ && transfer_->has_posted_all();
 }
 
 std::vector<PeerWait::Awaited> TransferProgress::awaited_peers() const {

@@ -23,8 +23,9 @@ class TransferProgress final : public Task {
 
   /// Whether every message has arrived or left. Throws what stopped them, if anything did.
   bool is_done() const;
-  /// Whether the peers depend on further progress here, and can still get it.
-  bool is_posting() const;
+  /// For a call that was dropped. Call it until it returns true, which says that the peers need no
+  /// further progress here, or cannot get it.
+  bool flush();
   /// Whether the transfer has been posted, and is not done.
   bool is_open() const { return transfer_ != nullptr && is_posted_; }
   /// Empty while the call waits for its own stream.

@@ -42,14 +42,13 @@ Waiter WaitPolicy::waiter(CallKind kind) const {
 bool WaitPolicy::allows_two_waits() const { return !context_.time_slices() && is_watched_; }
 
 std::string WaitPolicy::capture_obstacle() const {
-  if (needs_proxy_) {
-    if (std::string obstacle = Proxy::obstacle(context_, links_); !obstacle.empty())
-      return obstacle;
-  }
-  if (context_.checks_calls()) return "HALOLINK_CHECK_CALLS is on, and a replay cannot be checked";
-  if (has_doorbells_ && !context_.settings().stream_waits) {
+  if ((has_doorbells_ || needs_proxy_) && !context_.settings().stream_waits) {
     return "HALOLINK_STREAM_WAITS is off, so the host waits for the peers";
   }
+  if (std::string obstacle = needs_proxy_ ? Proxy::obstacle(links_) : ""; !obstacle.empty()) {
+    return obstacle;
+  }
+  if (context_.checks_calls()) return "HALOLINK_CHECK_CALLS is on, and a replay cannot be checked";
   if (!is_watched_) return "without shared memory, only a host that waits can name a stuck peer";
   return {};
 }

@@ -17,20 +17,12 @@ std::unique_ptr<Algorithm> choose_algorithm(CommContext& context) {
   return direct != nullptr ? std::move(direct) : make_hierarchical(context);
 }
 
-std::size_t checked_bytes(const Reducer::Call& call) {
-  if (call.op != Op::sum && call.op != Op::min && call.op != Op::max) {
-    fail("allreduce: ", static_cast<int>(call.op), " is no Op. Use sum, min or max.");
-  }
+void require_reducible(const Reducer::Call& call) {
+  require_op("allreduce", call.op);
   if (!can_fold(call.element, call.op)) {
     fail("allreduce: the arrays hold ", spell(call.element), ", which has no ",
          plan::name_of(call.op), ". If it is a struct of like numbers, pass it as those.");
   }
-  const std::optional<std::int64_t> bytes = checked_product(call.count, call.element.size);
-  if (!bytes) {
-    fail("allreduce: ", call.count, " elements of ", call.element.size,
-         " bytes are more than memory holds. Was the count negative?");
-  }
-  return *bytes;
 }
 
 /// Returns whether the array is on the device.
@@ -97,7 +89,8 @@ void Reducer::run(const Call& call, Stream stream) {
   device::Device* device = context_.device().get();
   if (device != nullptr) device->require_own_stream("allreduce", stream);
   const device::Scope scope(device);
-  std::size_t left = checked_bytes(call);
+  require_reducible(call);
+  std::size_t left = checked_bytes("allreduce", call.count, call.element.size);
   Chunk chunk = describe(call, left, stream);
   if (context_.checks_calls()) {
     context_.set_up(concat("allreduce with ", plan::name_of(call.op), " of ", call.count, " of ",

@@ -38,6 +38,8 @@ class Schedule : NonCopyable {
 
   /// Whether the peers get their messages even if `progress` is not called again.
   virtual bool has_posted_all() const = 0;
+  /// For a call that was dropped: from now on it posts its messages without waiting for any peer.
+  virtual void flush() {}
   /// Appends the peers that the call is waiting for.
   virtual void list_awaited(std::vector<PeerWait::Awaited>& peers) const = 0;
   /// Grows while data moves, so that a slow call is not taken for a stuck one.

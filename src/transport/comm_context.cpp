@@ -108,7 +108,8 @@ PeerInfo CommContext::describe_this_rank(int node, const CudaAwareness& awarenes
                 device_ != nullptr,
                 awareness.aware,
                 settings().check_calls,
-                Progress::instance().has_mpi_helper()};
+                Progress::instance().has_idle_mpi_helper(),
+ Progress::instance().has_mpi_helper()};
   for (const Route route : settings().routes) mine.listed.at(mine.listed_count++) = route;
   // It is judged by a rank like this one, as far away as any is.
   PeerInfo like = mine;

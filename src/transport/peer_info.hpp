@@ -22,8 +22,9 @@ struct PeerInfo {
   bool has_device = false;
   bool cuda_aware = false;
   bool checks_calls = false;
-  /// Whether a thread of its own keeps its transfers over MPI moving.
+  /// Whether a thread of its own keeps its one-off messages over MPI moving.
   bool has_mpi_helper = false;
+  bool may_have_proxy = false;
   /// Its setting `routes`. An empty list allows every route.
   std::uint8_t listed_count = 0;
   std::array<Route, most_routes> listed{};

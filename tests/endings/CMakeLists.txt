@@ -18,6 +18,9 @@ foreach(backend IN ITEMS simulated cuda)
   add_sabotage_run(reduction-meets-exchange ${backend} "waits in allreduce with sum")
   add_sabotage_run(stuck-reduction ${backend} "${stuck} allreduce is waiting for rank 1")
   add_sabotage_run(stuck-proxy ${backend} "${waiting} in call 4, which a graph makes")
+  add_sabotage_run(proxy-blocked-in-mpi ${backend} "a call of MPI that should not block has not")
+  add_sabotage_run(graph-beside-own-request ${backend} "let halolink advance it with MPI_THREAD"
+                   --plain-mpi-init)
   set(has_left "is waiting for rank 1, which has left: it has")
   add_sabotage_run(proxy-peer-drops ${backend} "${has_left} dropped the plan")
   add_sabotage_run(proxy-peer-finalizes ${backend} "${has_left} called MPI_Finalize")
@@ -63,6 +66,8 @@ foreach(event IN ITEMS finalize reset callback callback-threads)
   halolink_add_mpi_test(NAME outlive.${event} RANKS 2 TIMEOUT 60 ENVIRONMENT ${environment}
                         COMMAND halolink-lifetimes ${event})
 endforeach()
+halolink_add_mpi_test(NAME outlive.helper RANKS 2 TIMEOUT 60 COMMAND halolink-lifetimes helper
+                      ENVIRONMENT ${environment} HALOLINK_PRETEND_NODES=2)
 foreach(nodes IN ITEMS 1 2)
   foreach(call IN ITEMS exchange recv set-up communicator)
     halolink_add_mpi_test(NAME finalizes.${call}.nodes${nodes} RANKS 2 TIMEOUT 60

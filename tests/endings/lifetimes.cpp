@@ -9,6 +9,7 @@
 #include <cuda_runtime_api.h>
 #endif
 
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
@@ -24,6 +25,9 @@ namespace {
 constexpr int skipped = 77;
 
 bool dies_in_set_up = false;
+std::atomic<int> polls_by_other_threads{0};
+
+void count_poll() { polls_by_other_threads += gettid() == getpid() ? 0 : 1; }
 
 int world_rank() {
   int rank = 0;
@@ -106,6 +110,22 @@ int call_while_finalizing(int thread_level) {
   return has_worked ? 0 : 1;
 }
 
+/// MPICH aborts if a second thread is in MPI when the program calls `MPI_Finalize`.
+int finalize_beside_helper() {
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
+  const Objects objects;
+  const int before = polls_by_other_threads;
+  usleep(500'000);
+  const bool was_quiet = polls_by_other_threads == before;
+  MPI_Finalize();
+#ifdef MPICH
+  return was_quiet ? 0 : 1;
+#else
+  return was_quiet ? 1 : 0;  // Here the helper may listen, which shows that its polls are counted.
+#endif
+}
+
 /// Rank 1 calls `MPI_Finalize` with all its objects alive, and rank 0 makes one more call.
 void call_alone(const std::string& call) {
   MPI_Init(nullptr, nullptr);
@@ -146,12 +166,23 @@ extern "C" int posix_fallocate(int file, off_t offset, off_t bytes) {
   return fallocate(file, 0, offset, bytes) == 0 ? 0 : errno;
 }
 
+extern "C" int MPI_Request_get_status(MPI_Request request, int* flag, MPI_Status* status) {
+  count_poll();
+  return PMPI_Request_get_status(request, flag, status);
+}
+
+extern "C" int MPI_Test(MPI_Request* request, int* flag, MPI_Status* status) {
+  count_poll();
+  return PMPI_Test(request, flag, status);
+}
+
 int main(int argc, char** argv) {
   const std::string scenario = argc == 2 ? argv[1] : "";
   try {
     if (scenario == "finalize" || scenario == "reset") return outlive(scenario == "reset");
     if (scenario == "callback") return call_while_finalizing(MPI_THREAD_SINGLE);
     if (scenario == "callback-threads") return call_while_finalizing(MPI_THREAD_MULTIPLE);
+    if (scenario == "helper") return finalize_beside_helper();
     const std::string alone = "alone-in-";
     scenario.rfind(alone, 0) == 0 ? call_alone(scenario.substr(alone.size()))
                                   : fail_on_rank_1(scenario);

@@ -3,6 +3,7 @@
 
 #include "graphs/graph.hpp"
 #include "support/field.hpp"
+#include "support/mpi_spy.hpp"
 #include "support/routes.hpp"
 
 #include <unistd.h>
@@ -95,6 +96,19 @@ TEST_CASE("sabotage: stuck-proxy", "[.][peers]") {
   Scene scene(2, 2);
   scene.exchange();
   scene.replay([&] { scene.exchange(); }, 3 - my_rank());
+  scene.stop();
+}
+
+TEST_CASE("sabotage: proxy-blocked-in-mpi", "[.][peers]") {
+  Scene scene(2);
+  if (my_rank() == 0) block_in_mpi_start();
+  scene.replay([&] { scene.exchange(); }, 1);
+  scene.stop();
+}
+
+TEST_CASE("sabotage: graph-beside-own-request", "[.][peers]") {
+  Scene scene(1, 2);
+  if (my_rank() == 0) scene.replay([&] { scene.exchange(); }, 1);
   scene.stop();
 }
 

@@ -14,19 +14,22 @@
 
 namespace halolink::test {
 
-TEST_CASE("A graph gives MPI no device memory, and meets plain calls that do",
+TEST_CASE("A graph gives MPI no device memory, nor does a plain call that meets one",
           "[device][graph][proxy][peers][threads]") {
   if (!job().cuda_aware_mpi || job().toy_route) return;
   const SharedStream stream = new_stream();
   const Grid grid = strip_grid(communicator_for(forced(Route::gpudirect)), GENERATE(narrow, wide));
   const Strip u(grid, 0);
   Halo halo(grid, {u.layout()});
-  const std::size_t before = device_pointers_given_to_mpi();
+  const std::size_t before = device_transfers_started();
   const Replay replay(capture(stream.get(), [&] { u.step(halo, stream.get()); }));
   replay.launch(stream.get(), 2);
-  my_rank() == 0 ? replay.launch(stream.get()) : u.step(halo, stream.get());
+  my_rank() % 2 == 0 ? replay.launch(stream.get()) : u.step(halo, stream.get());
   u.expect_steps(3, stream.get());
-  if (my_rank() == 0) CHECK(device_pointers_given_to_mpi() == before);
+  CHECK(device_transfers_started() == before);
+  u.step(halo, stream.get());
+  u.expect_steps(4, stream.get());
+  CHECK(device_transfers_started() > before);
 }
 
 // Its holder may be in a call of CUDA that waits for the graph.

@@ -21,4 +21,10 @@ const void* latest_persistent_receive();
 /// its first 16 bytes.
 void spoil_persistent_sends(bool on);
 
+/// How often a persistent request with a buffer on the device has been started.
+std::size_t device_transfers_started();
+
+/// From now on `MPI_Start` never returns, as if MPI were waiting for a copy on the GPU.
+void block_in_mpi_start();
+
 }  // namespace halolink::test

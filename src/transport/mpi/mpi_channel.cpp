@@ -56,8 +56,12 @@ bool MpiChannel::may_use_array(const Message& message) const {
   return in_device_memory() == spec().is_device_plan && !has_trailing_header(message);
 }
 
+bool MpiChannel::may_be_proxy(int rank) const {
+  return in_device_memory() && context().router().info(rank).may_have_proxy;
+}
+
 // MPI gets no device memory from a proxy. Its own copy could be queued behind the kernel that
-// waits.
+// waits. Nor may the other end use any, since over CUDA IPC either end may be the one that copies.
 void MpiChannel::allocate_for_proxy() {
   for (Link* link : links()) {
     if (link->proxy_inbox.even.data != nullptr) continue;
@@ -77,13 +81,15 @@ std::shared_ptr<Schedule> MpiChannel::make_schedule(const std::vector<PeerMessag
     for (const Link* link : links()) {
       const PeerMessages& both = messages[link->index];
       const Message& message = is_send ? both.out : both.in;
-      if (message.bytes == 0) continue;
+      // Where a plain call may have to yield to a proxy, both ends send a header.
+      const bool has_headers = both.out.bytes + both.in.bytes > 0 && (may_be_proxy(link->peer) || may_be_proxy(context().all().rank()));
+      if (message.bytes == 0 && !has_headers) continue;
       const Buffers& buffers =
           is_send ? link->outbox_for(both, runner) : link->inbox_for(both, runner);
       const memory::Span& on_device = is_send ? link->device_outbox : link->device_inbox;
       schedule->add({direction, link->peer, message, buffers.even,
                      runner == Runner::proxy ? nullptr : on_device.data,
-                     has_trailing_header(message)});
+                     has_trailing_header(message), runner == Runner::caller && may_be_proxy(link->peer)});
     }
   }
   return schedule->empty() ? nullptr : schedule;

@@ -29,6 +29,8 @@ class MpiChannel final : public Channel {
  private:
   void take_buffers(Link& link);
   void take_tag(Connection& connection);
+  /// Whether that rank may use host memory on this route, where a plain call uses device memory.
+  bool may_be_proxy(int rank) const;
   bool has_trailing_header(const Message& message) const;
 
   std::shared_ptr<Connections> connections_ = std::make_shared<Connections>();

@@ -23,17 +23,16 @@ class PersistentRequests::PersistentMessage final : public Pipeline {
     if (!spec.message.in_array) bind(spec.buffer.data);
   }
 
-  using Pipeline::drop_copies;
   const MessageSpec& spec() const { return spec_; }
 
+  /// See `MessageSpec::yields_to_proxy`.
+  void yield_to(PersistentMessage& from_peer) { from_peer_ = &from_peer; }
+  void flush() { is_flushed_ = true; }
+
   void bind(std::byte* data) {
-    for (std::size_t index = 0; index < chunk_count(); ++index) {
-      const std::size_t offset = index * connection_.chunk_bytes;
-      Request& request = requests_[first_chunk() + index];
-      init(request, data + offset,
-           std::min(connection_.chunk_bytes, spec_.message.bytes - offset) +
-               (has_header(request) ? sizeof(CallHeader) : 0));
-    }
+    data_ = data;
+    is_via_host_ = false;
+    init_chunks(data);
   }
 
   void begin(const CallSequence& sequence, CallHeader header) {
@@ -42,6 +41,11 @@ class PersistentRequests::PersistentMessage final : public Pipeline {
     restart();
     if (!spec_.has_trailing_header) start(requests_.front());
   }
+
+  /// Returns whether it is done. It may be a header alone.
+  bool progress() { return advance() && has_ended(requests_.front()); }
+  /// Returns whether a copy may still be under way.
+  bool stop() { return drop_copies() || is_via_host_; }
 
   bool is_active() const { return is_active_from(0); }
   bool is_using_array() const { return spec_.message.in_array && is_active_from(first_chunk()); }
@@ -80,6 +84,26 @@ class PersistentRequests::PersistentMessage final : public Pipeline {
   void* header_place() {
     if (!spec_.has_trailing_header) return &separate_header_;
     return spec_.buffer.data + spec_.message.bytes;
+  }
+
+  void init_chunks(std::byte* data) {
+    for (std::size_t index = 0; index < chunk_count(); ++index) {
+      const std::size_t offset = index * connection_.chunk_bytes;
+      Request& request = requests_[first_chunk() + index];
+      init(request, data + offset,
+           std::min(connection_.chunk_bytes, spec_.message.bytes - offset) +
+               (has_header(request) ? sizeof(CallHeader) : 0));
+    }
+  }
+
+  /// Returns false while the peer's header has not come.
+  bool choose_memory() {
+    const bool has_header = from_peer_->has_ended(from_peer_->requests_.front());
+    if (!has_header && !is_flushed_) return false;
+    const bool via_host = !has_header || from_peer_->separate_header_.is_from_proxy != 0;
+    if (via_host && on_host_.data == nullptr) on_host_ = memory::allocate_on_heap(spec_.message.bytes);
+    if (std::exchange(is_via_host_, via_host) != via_host) init_chunks(via_host ? on_host_.data : data_);
+    return true;
   }
 
   void init(Request& request, void* data, std::size_t bytes) {
@@ -125,7 +149,10 @@ class PersistentRequests::PersistentMessage final : public Pipeline {
   }
 
   bool acquire(Chunk& chunk) override {
-    chunk.buffer = spec_.buffer.data + chunk.index * connection_.chunk_bytes;
+    if (from_peer_ != nullptr && chunk.index == 0 && !choose_memory()) return false;
+    const std::size_t offset = chunk.index * connection_.chunk_bytes;
+    if (is_via_host_) chunk.data = data_ + offset;
+    chunk.buffer = (is_via_host_ ? on_host_ : spec_.buffer).data + offset;
     return true;
   }
   void post(Chunk& chunk) override { start(requests_[first_chunk() + chunk.index]); }
@@ -141,6 +168,11 @@ class PersistentRequests::PersistentMessage final : public Pipeline {
   std::vector<Request> requests_;  ///< The header's, if it has one, and then the chunks'.
   const CallSequence* sequence_ = nullptr;
   CallHeader header_;
+  std::byte* data_ = nullptr;  ///< The buffer, or the array.
+  PersistentMessage* from_peer_ = nullptr;
+  memory::Span on_host_;
+  bool is_via_host_ = false;
+  bool is_flushed_ = false;
 };
 
 PersistentRequests::PersistentRequests(CommContext& context, Route route,
@@ -152,6 +184,9 @@ PersistentRequests::~PersistentRequests() = default;
 void PersistentRequests::add(const MessageSpec& spec) {
   messages_.push_back(
       std::make_unique<PersistentMessage>(context_, spec, connections_->at(spec.peer)));
+  if (!spec.yields_to_proxy) return;
+  const auto is_of_peer = [&](const auto& each) { return each->spec().peer == spec.peer; };
+  messages_.back()->yield_to(**std::find_if(messages_.begin(), messages_.end(), is_of_peer));
 }
 
 bool PersistentRequests::uses_arrays() const {
@@ -176,13 +211,17 @@ bool PersistentRequests::progress() {
     for (const auto& each : messages_) each->issue();
   }
   bool is_done = true;
-  for (const auto& each : messages_) is_done = each->advance() && is_done;
+  for (const auto& each : messages_) is_done = each->progress() && is_done;
   return is_done;
 }
 
 bool PersistentRequests::has_posted_all() const {
   return std::all_of(messages_.begin(), messages_.end(),
                      [](const auto& each) { return each->has_posted_all(); });
+}
+
+void PersistentRequests::flush() {
+  for (const auto& each : messages_) each->flush();
 }
 
 void PersistentRequests::list_awaited(std::vector<PeerWait::Awaited>& peers) const {
@@ -200,7 +239,7 @@ std::size_t PersistentRequests::chunks_done() const {
 
 void PersistentRequests::stop() {
   bool may_be_copying = false;
-  for (const auto& each : messages_) may_be_copying = each->drop_copies() || may_be_copying;
+  for (const auto& each : messages_) may_be_copying = each->stop() || may_be_copying;
   if (may_be_copying) context_.copy_engine().settle();
 }
 

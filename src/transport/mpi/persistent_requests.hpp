@@ -34,6 +34,9 @@ class PersistentRequests final : public Schedule {
     /// The `CallHeader` follows the payload in `buffer`. If not, it is a message of its own, which
     /// travels while the payload is packed.
     bool has_trailing_header;
+    /// Of a message in device memory: it waits for the peer's header, and passes through host memory
+    /// if that is from a proxy. The message from that peer must be added no later than this one.
+    bool yields_to_proxy;
   };
 
   PersistentRequests(CommContext& context, Route route, std::shared_ptr<Connections> connections);
@@ -48,6 +51,7 @@ class PersistentRequests final : public Schedule {
   void post(const CallSequence& sequence, CallHeader header) override;
   bool progress() override;
   bool has_posted_all() const override;
+  void flush() override;
   void list_awaited(std::vector<PeerWait::Awaited>& peers) const override;
   std::size_t chunks_done() const override;
   void stop() override;
