@@ -62,7 +62,8 @@ enum halolink_route {
   HALOLINK_ROUTE_GPUDIRECT,
   HALOLINK_ROUTE_SHARED,
   HALOLINK_ROUTE_STAGED,
-  HALOLINK_ROUTE_SELF
+  HALOLINK_ROUTE_SELF,
+  HALOLINK_ROUTE_NCCL
 };
 
 /* The route's name as `HALOLINK_ROUTES` spells it. The text is never freed. */

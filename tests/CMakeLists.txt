@@ -119,8 +119,8 @@ foreach(backend IN ITEMS simulated cuda)
 endforeach()
 add_suite_run(cuda.np2.one-queue 2 cuda ${usual})
 add_suite_run(cuda.np3.one-queue.plain-mpi-init 3 cuda ${usual} --plain-mpi-init)
-add_suite_run(cuda.np2.nccl 2 cuda "[nccl]")
-add_suite_run(cuda.np2.nccl.one-queue 2 cuda "[nccl]")
+add_suite_run(cuda.np2.nccl 2 cuda ${usual} --nccl)
+add_suite_run(cuda.np2.nccl.one-queue 2 cuda ${usual} --nccl)
 set_property(TEST cuda.np2.one-queue cuda.np3.one-queue.plain-mpi-init cuda.np2.nccl.one-queue
              APPEND PROPERTY ENVIRONMENT CUDA_DEVICE_MAX_CONNECTIONS=1)
 # Seconds under MPS, but minutes where ranks take turns on the GPU.

@@ -3,6 +3,7 @@
 #include "common/sum.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace bench {
 namespace {
@@ -46,15 +47,31 @@ void Slab::update() {
   step_ = (step_ + 1) % period;
   float* next = row(0);
   const int width = width_;
-  (*sum_)(static_cast<std::size_t>(rows_) * width, share(), [=] APP_PORTABLE(std::size_t index) {
-    const auto cell = static_cast<int>(index);
-    const int column = cell % width;
-    const float west = now[column == 0 ? cell + width - 1 : cell - 1];
-    const float east = now[column == width - 1 ? cell - column : cell + 1];
-    const float value = 0.25F * (west + east + now[cell - width] + now[cell + width]) + source;
-    const float change = value - now[cell];
-    next[cell] = value;
-    return change * change;
+  const int rows = rows_;
+  // Each term is a few cells of one column, which share their loads.
+  constexpr int height = 4;
+  const std::size_t terms = static_cast<std::size_t>((rows + height - 1) / height) * width;
+  (*sum_)(terms, share(), [=] APP_PORTABLE(std::size_t index) {
+    const int column = static_cast<int>(index) % width;
+    const int first_row = static_cast<int>(index) / width * height;
+    const int to_west = column == 0 ? width - 1 : -1;
+    const int to_east = column == width - 1 ? -column : 1;
+    std::array<float, height> sums{};
+    std::array<float, height> before{};
+    for (int step = 0; step < height; ++step) {
+      const float* cell =
+          now + std::ptrdiff_t{first_row + step < rows ? first_row + step : first_row} * width +
+          column;
+      sums[step] = cell[to_west] + cell[to_east] + cell[-width] + cell[width];
+      before[step] = *cell;
+    }
+    float squares = 0;
+    for (int step = 0; step < height && first_row + step < rows; ++step) {
+      const float value = 0.25F * sums[step] + source;
+      next[std::ptrdiff_t{first_row + step} * width + column] = value;
+      squares += (value - before[step]) * (value - before[step]);
+    }
+    return squares;
   });
 }
 

@@ -12,7 +12,7 @@ namespace bench {
 namespace {
 
 constexpr std::array all_routes{hl::Route::ipc, hl::Route::gpudirect, hl::Route::shared,
-                                hl::Route::staged};
+                                hl::Route::staged, hl::Route::nccl};
 
 std::string obstacle_to_mpi(const hl::Communicator& comm) {
   const hl::CudaAwareness awareness = comm.cuda_awareness();
@@ -71,7 +71,7 @@ Variant Testbed::make_variant(const std::string& route_name) const {
   // Only what is plain beforehand is a skip. Any other refusal is halolink's error, and ends the
   // job.
   std::string obstacle;
-  if (route == hl::Route::ipc || route == hl::Route::gpudirect) {
+  if (route == hl::Route::ipc || route == hl::Route::gpudirect || route == hl::Route::nccl) {
     obstacle = app::first_obstacle(mpi_comm_, executor_.on_gpu() ? "" : "no GPU is in use");
   }
   if (route == hl::Route::gpudirect && obstacle.empty()) obstacle = mpi_obstacle_;
@@ -79,6 +79,7 @@ Variant Testbed::make_variant(const std::string& route_name) const {
 
   hl::Options options = setup_.options();
   options.routes = {route};
+  if (route == hl::Route::nccl) options.routes.push_back(hl::Route::ipc);  // Within a node.
   return {route_name, hl::Communicator(mpi_comm_, options), ""};
 }
 

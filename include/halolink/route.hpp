@@ -14,6 +14,7 @@ enum class Route {
   shared,     ///< Page-locked host memory that two ranks of a node both map.
   staged,     ///< Host memory over MPI, through pinned chunks for device arrays.
   self,       ///< A local copy from a rank to itself. It cannot be chosen or forbidden.
+  nccl,       ///< NCCL, for the halos of device arrays between nodes. Only if it is asked for.
 };
 
 /// The route's name as `HALOLINK_ROUTES` spells it.

@@ -9,8 +9,9 @@ namespace {
 
 struct Routes {
   /// By the value of `Route`.
-  std::vector<const char*> names{"ipc", "gpudirect", "shared", "staged", "self"};
-  std::vector<Route> selectable{Route::ipc, Route::gpudirect, Route::shared, Route::staged};
+  std::vector<const char*> names{"ipc", "gpudirect", "shared", "staged", "self", "nccl"};
+  std::vector<Route> selectable{Route::ipc, Route::gpudirect, Route::shared, Route::staged,
+                                Route::nccl};
 };
 
 }  // namespace

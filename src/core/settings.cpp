@@ -139,7 +139,7 @@ constexpr std::tuple all_settings{
     Setting{"HALOLINK_CUDA_AWARE_MPI", &Options::cuda_aware_mpi, &Settings::cuda_aware_mpi,
             parse_word_or_bool<Switch, Switch::on, Switch::off>, "auto, on or off"},
     Setting{"HALOLINK_ROUTES", &Options::routes, &Settings::routes, parse_routes,
-            "one or more of ipc, gpudirect, shared and staged, or auto"},
+            "one or more of ipc, gpudirect, shared, staged and nccl, or auto"},
     Setting{"HALOLINK_STREAM_WAITS", &Options::stream_waits, &Settings::stream_waits, parse_bool,
             "on or off"},
     Setting{"HALOLINK_TIMEOUT", &Options::timeout, &Settings::timeout, parse_timeout,

@@ -5,6 +5,7 @@
 
 #include "core/non_copyable.hpp"
 #include "device/flagged_copy.hpp"
+#include "device/headers.hpp"
 #include "device/kernel.hpp"
 #include "device/reduction.hpp"
 
@@ -156,6 +157,7 @@ class Device : NonCopyable {
   /// Enqueues what `Kernel` describes. Its field pointers are read before this returns.
   virtual void launch(const Kernel& kernel, Stream stream) = 0;
   virtual void reduce(const Reduction& reduction, Stream stream) = 0;
+  virtual void run_headers(const HeaderKernel& kernel, Stream stream) = 0;
   /// Makes the stream wait, with no kernel running, until each of the words is non-zero.
   virtual void wait_for_words(const std::vector<std::uint64_t*>& words, Stream stream) = 0;
 };

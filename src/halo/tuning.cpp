@@ -139,6 +139,12 @@ class Tuner {
         const transport::Pair pair = router.pair(link.peer, router.errors());
         return link.route != route && transport::choose(link.traffic, pair, route) == route;
       };
+      if (!any_link(usual, would_change)) continue;
+      const std::string error = domain_->context()->start(route);
+      if (!error.empty() && domain_->rank() == 0) {
+        domain_->context()->settings().log.info("Halo: tuning leaves out the route ",
+                                                to_string(route), ": ", error);
+      }
       if (any_link(usual, would_change)) candidates.emplace_back(to_string(route), route);
     }
     return candidates;

@@ -53,7 +53,7 @@ Proxy& Collective::proxy() {
 
 // CUDA reports a graph's end a moment after it was destroyed, which is often just before this.
 bool Collective::is_needed_by_a_graph() const {
-  if (!has_proxy()) return false;
+  if (!has_proxy() && !links_.any_is_stream_ordered()) return false;
   for (int pauses = 0; pauses < 20 && is_in_a_graph(); ++pauses) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }

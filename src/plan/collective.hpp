@@ -27,8 +27,8 @@ class Collective : public memory::DeferredResource {
 
   ~Collective() override;
 
-  /// Destroys the object that owns `collective` and keeps its communicator. A graph that needs the
-  /// proxy needs both, so that may have to wait until the graph is destroyed.
+  /// Destroys the object that owns `collective` and keeps its communicator. A graph that reaches
+  /// other nodes needs both, so that may have to wait until the graph is destroyed.
   template <class Owner>
   static void destroy_owner(Owner* owner, const Collective& collective) {
     std::unique_ptr<Owner> owned(owner);

@@ -5,6 +5,7 @@
 #include "plan/device_tables.hpp"
 #include "plan/doorbells.hpp"
 #include "plan/plan.hpp"
+#include "plan/stream_transfers.hpp"
 
 #include <optional>
 #include <utility>
@@ -47,7 +48,9 @@ class DevicePlan final : public Plan {
         doorbells_(context, links(), links().doorbells(Side::kernel)),
         bounce_(context, links()),
         order_(context, doorbells_),
-        side_stream_(device::make_stream(device_)) {}
+        side_stream_(device::make_stream(device_)) {
+    if (links().any_is_stream_ordered()) stream_transfers_.emplace(context, links(), tracker());
+  }
 
   std::string capture_obstacle() const override { return policy_.capture_obstacle(); }
 
@@ -55,6 +58,7 @@ class DevicePlan final : public Plan {
     MemoryUse use = Plan::memory_use();
     use.device += list_bytes_ + doorbells_.memory_use().device;
     use.host += doorbells_.memory_use().host + bounce_.host_bytes();
+    if (stream_transfers_) use.host += stream_transfers_->host_bytes();
     return use;
   }
 
@@ -63,6 +67,11 @@ class DevicePlan final : public Plan {
 
  private:
   bool is_in_a_graph() const override { return order_.is_in_a_graph(); }
+
+  void connect() override {
+    const device::Scope scope(device_.get());
+    if (stream_transfers_) stream_transfers_->connect();
+  }
 
   std::unique_ptr<Program> make_program(const Pattern& pattern,
                                         std::vector<PeerMessages> messages) override {
@@ -121,13 +130,10 @@ class DevicePlan final : public Plan {
     if (program_->forward.pack.size() > 0) {
       device_->launch(last, stream);
       last = packing(program_->forward, nullptr);
-      if (can_use_side_stream(call)) {
-        order_.mark(stream, call.capture);
-        stream = side_stream_.get();
-        order_.follow(stream, call.capture);
-      }
+      move_to_side_stream(call, stream);
     }
-    wait_is_enqueued_ = call.finish_follows && !has_transfer(call) && may_wait_with_ring(call);
+    wait_is_enqueued_ = call.finish_follows && !has_transfer(call) && !stream_transfers_ &&
+                        may_wait_with_ring(call);
     last.wait = wait_is_enqueued_ && policy_.on_gpu(order_.kind()) == Waiter::kernel;
     last.handshake.proxy = proxy_call_;
     unpack_is_enqueued_ = last.wait && can_unpack_in_same_kernel(call);
@@ -136,6 +142,10 @@ class DevicePlan final : public Plan {
       last.later_count = program_->tiles.unpack.size();
     }
     ring(last, call, stream);
+    if (stream_transfers_) {
+      move_to_side_stream(call, stream);
+      stream_transfers_->enqueue(program.messages, signature_, call.capture, stream);
+    }
     order_.note_ring(stream, call.capture);
 
     if (!wait_is_enqueued_) {
@@ -146,10 +156,23 @@ class DevicePlan final : public Plan {
     }
   }
 
+  void move_to_side_stream(const Call& call, Stream& stream) {
+    if (stream == side_stream_.get() || !can_use_side_stream(call)) return;
+    order_.mark(stream, call.capture);
+    stream = side_stream_.get();
+    order_.follow(stream, call.capture);
+  }
+
   void begin_call(const Call& call, Stream stream) {
+    if (call.capture && stream_transfers_ &&
+        order_.enter_graph(stream, call.capture) == device::GraphKind::body) {
+      fail("the body of a conditional graph node cannot hold a call of ", name(),
+           ", because NCCL adds host nodes to a graph. ",
+           "Leave nccl out of HALOLINK_ROUTES, or launch the graph once for each iteration.");
+    }
     const bool is_proxied = call.capture && policy_.needs_proxy();
     CallOrder::Needs needs;
-    needs.rings = doorbells_.any() || is_proxied;
+    needs.rings = doorbells_.any() || is_proxied || stream_transfers_;
     needs.shares_buffers = !links().all().empty();
     needs.may_meet_launch = !call.capture && !call.finish_follows && tracker().has_graphs();
     signature_ = order_.begin(stream, call.capture, call.signature, needs);
@@ -213,6 +236,7 @@ class DevicePlan final : public Plan {
       const device::Trace trace("halolink: wait");
       order_.follow(worker, call.capture);
       // Schedules come first: their copies could be stuck behind a wait in a shared hardware queue.
+      if (stream_transfers_ && !call.capture) stream_transfers_->await_peers();
       if (has_transfer(call)) await_transfer();
       await_peers(waiter(), call, proxy_call_, worker);
     }
@@ -303,6 +327,7 @@ class DevicePlan final : public Plan {
   Bounce bounce_;
   CallOrder order_;
   device::OwnedStream side_stream_;
+  std::optional<StreamTransfers> stream_transfers_;
   Table<std::uint32_t> lists_on_device_;
   std::size_t list_bytes_ = 0;
 

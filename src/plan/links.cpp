@@ -47,7 +47,10 @@ Links::Links(CommContext& context, const std::vector<PeerMessages>& widest, bool
     }
     link.traffic = on_device && link.peer_is_on_device ? Traffic::halo : Traffic::host;
   }
+  if (config.route) context.start(*config.route);
   const transport::NodeErrors errors = open_channels(on_device);
+  std::size_t headers = 0;
+  for (Link& link : links_) link.header_index = link.capabilities.stream_ordered ? headers++ : 0;
   const auto has_flags = [](const Link& link) { return link.has_flagged_buffers; };
   carry_flags_ = carry_flags_ &&
                  !context.all().any(!std::all_of(links_.begin(), links_.end(), has_flags)) &&
@@ -60,8 +63,9 @@ Links::Links(CommContext& context, const std::vector<PeerMessages>& widest, bool
       (on_device ? own_memory_.device : own_memory_.host) += link.capacity();
     }
     for (const auto& [route, channel] : channels_) channel->allocate();
-    // No peer reads this one, but a kernel that waits for a proxy reports its faults there.
-    if (context.device() != nullptr && any_is_host_driven() && doorbells(Side::host).empty()) {
+    // No peer reads this one, but a kernel reports its faults there.
+    if (context.device() != nullptr && (any_is_host_driven() || any_is_stream_ordered()) &&
+        doorbells(Side::host).empty()) {
       own_heartbeat_ = context.private_memory(false).take(sizeof(Heartbeats::Record));
     }
   });
@@ -157,6 +161,11 @@ std::vector<LinkBuffers> Links::buffers(Side side, const std::vector<PeerMessage
 bool Links::any_is_host_driven() const {
   return std::any_of(links_.begin(), links_.end(),
                      [](const Link& link) { return link.capabilities.host_driven; });
+}
+
+bool Links::any_is_stream_ordered() const {
+  return std::any_of(links_.begin(), links_.end(),
+                     [](const Link& link) { return link.capabilities.stream_ordered; });
 }
 
 void Links::allocate_for_proxy() {

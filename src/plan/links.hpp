@@ -54,6 +54,7 @@ class Links {
   bool carry_flags() const { return carry_flags_; }
   /// Whether the host must drive the messages of some link.
   bool any_is_host_driven() const;
+  bool any_is_stream_ordered() const;
   /// Local. It must come before any use of `Runner::proxy`.
   void allocate_for_proxy();
   /// Of the links that have one.

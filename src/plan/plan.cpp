@@ -52,6 +52,7 @@ Plan::Owner Plan::make(const std::shared_ptr<CommContext>& context, const Patter
                      : make_host_plan(*context, std::move(links), number);
     if (on_device) plan->tracker().watch_gpu(context->watchdog());
   });
+  if (context->has_started_a_route()) context->all().together([&] { plan->connect(); });
   for (const Link& link : plan->links().all()) {
     context->settings().log.debug(plan->name(), " reaches rank ", link.peer, " by ",
                                   to_string(link.route));

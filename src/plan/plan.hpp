@@ -70,6 +70,8 @@ class Plan : public Collective {
   /// Local. `device` is null for a host plan.
   Plan(CommContext& context, Links links, std::uint64_t number, device::Device* device);
 
+  /// Collective with the peers, and the last step of set-up.
+  virtual void connect() {}
   virtual std::unique_ptr<Program> make_program(const Pattern& pattern,
                                                 std::vector<PeerMessages> messages) = 0;
   /// The rest of `start`.

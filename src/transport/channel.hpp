@@ -1,14 +1,16 @@
 #pragma once
 
-// How a transport serves a plan. A channel tells of a message in one of two ways. It gives the link
+// How a transport serves a plan. A channel moves a message in one of three ways. It gives the link
 // a doorbell, which the plan's kernels ring and wait for without calling the channel. Or it makes a
-// `Schedule`, which the host runs.
+// `Schedule`, which the host runs. Or it enqueues the message on a stream.
 
 #include "core/non_copyable.hpp"
 #include "core/peer_wait.hpp"
+#include "device/headers.hpp"
 #include "transport/link.hpp"
 
 #include <halolink/memory_use.hpp>
+#include <halolink/stream.hpp>
 
 #include <memory>
 
@@ -105,6 +107,12 @@ class Channel : NonCopyable {
                                                   Runner /*runner*/) {
     return nullptr;
   }
+  /// Only with the capability `stream_ordered`. Enqueues, for each link, the exchange of the
+  /// headers and then that of the messages. The first call may block until the peers make theirs.
+  virtual void enqueue(const std::vector<PeerMessages>& /*messages*/,
+                       const device::Headers& /*headers*/, Stream /*stream*/) {}
+  /// Throws if enqueued messages can never arrive. It calls neither CUDA nor MPI, on any thread.
+  virtual void check() const {}
   /// Is called once, under the progress lock, when this rank leaves the plan. `unfinished` is null
   /// or has been stopped. Null if nothing can be in flight.
   virtual std::shared_ptr<Drain> close(const std::shared_ptr<CallSequence>& /*sequence*/,

@@ -56,7 +56,10 @@ std::optional<Route> choose(Traffic traffic, const Pair& pair, std::optional<Rou
                         [&](Route route) { return route == favourite; });
   for (const Route route : order)
     if (can_use(route, pair)) return route;
-  if (traffic == Traffic::host) return fallback_route();
+  // The settings may allow only routes that cannot carry this traffic, though the pair has one.
+  if (traffic == Traffic::host || (traffic == Traffic::send && choose(Traffic::halo, pair))) {
+    return fallback_route();
+  }
   return std::nullopt;
 }
 

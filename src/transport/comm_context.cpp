@@ -1,5 +1,6 @@
 #include "transport/comm_context.hpp"
 
+#include "core/numbers.hpp"
 #include "core/progress.hpp"
 #include "core/proxy_thread.hpp"
 #include "device/deferred_free_list.hpp"
@@ -70,6 +71,7 @@ CommContext::CommContext(MPI_Comm comm, const Options& options)
   for (const TransportType& type : transport_types()) {
     transports_[type.route] = type.open(*this, type);
   }
+  start_listed_routes();
   bool uses_mpi = false;
   all_.together([&] {
     for (const Route route : router_.choose_message_routes()) {
@@ -87,6 +89,37 @@ CommContext::CommContext(MPI_Comm comm, const Options& options)
     payload_comm_ = std::make_shared<const mpi::Comm>(mpi::Comm::duplicate(all_.comm()));
   }
   router_.log_routes();
+}
+
+std::string CommContext::start(Route route) {
+  if (!type_of(route).starts_on_demand || !started_.insert(route).second) return {};
+  try {
+    transport(route).start();
+    return {};
+  } catch (const Error& error) {
+    router_.rule_out(route, cause_of(error));
+    return cause_of(error);
+  }
+}
+
+void CommContext::start_listed_routes() {
+  for (const TransportType& type : transport_types()) {
+    const auto lists = [&](const PeerInfo& peer) {
+      return std::count(peer.listed.begin(), peer.listed.begin() + peer.listed_count, type.route) >
+             0;
+    };
+    bool is_listed = false;
+    bool is_wanted = false;
+    for (int rank = 0; type.starts_on_demand && rank < all_.size(); ++rank) {
+      const Pair pair = router_.pair(rank, router_.errors());
+      is_listed = is_listed || lists(pair.theirs);
+      is_wanted = is_wanted || (rank != all_.rank() && can_use(type.route, pair));
+    }
+    if (!is_listed || !all_.any(is_wanted)) continue;
+    if (const std::string error = start(type.route); !error.empty() && all_.rank() == 0) {
+      settings().log.warn("the route ", to_string(type.route), " failed to start: ", error);
+    }
+  }
 }
 
 void CommContext::open_device() {
@@ -109,8 +142,9 @@ PeerInfo CommContext::describe_this_rank(int node, const CudaAwareness& awarenes
                 awareness.aware,
                 settings().check_calls,
                 Progress::instance().has_idle_mpi_helper(),
- Progress::instance().has_mpi_helper()};
+                Progress::instance().has_mpi_helper()};
   for (const Route route : settings().routes) mine.listed.at(mine.listed_count++) = route;
+  mine.token = random_token();
   // It is judged by a rank like this one, as far away as any is.
   PeerInfo like = mine;
   ++like.rank;
@@ -133,6 +167,7 @@ void CommContext::exchange_peer_info(const CudaAwareness& awareness) {
     for (const int rank : node_ranks) monitor_->contact(rank);
   }
   std::vector<PeerInfo> peers = all_.gather(describe_this_rank(node_ranks.front(), awareness));
+  token_ = peers.front().token;
   checks_calls_ =
       std::any_of(peers.begin(), peers.end(), [](const auto& peer) { return peer.checks_calls; });
   router_ = {all_.rank(), std::move(peers), std::move(node_ranks), awareness, settings().log};

@@ -53,6 +53,11 @@ class CommContext {
   const Router& router() const { return router_; }
   Transport& transport(Route route) const { return *transports_.at(route); }
 
+  /// Collective. Starts a route that `starts_on_demand`, once. If that fails it rules the route
+  /// out, and returns the error.
+  std::string start(Route route);
+  bool has_started_a_route() const { return !started_.empty(); }
+
   /// Memory that the ranks of the node map from each other.
   memory::NodeHeap& node_heap(bool on_device) { return on_device ? *device_heap_ : *host_heap_; }
   /// Memory that no peer maps. Host memory is page-locked if there is a GPU and it allows that.
@@ -78,6 +83,8 @@ class CommContext {
   /// The MPI tags that this rank picks for payloads that it receives, and that it sends early.
   const std::shared_ptr<Tags>& receiver_tags() const { return receiver_tags_; }
   Tags& sender_tags() { return sender_tags_; }
+  /// Alike on all ranks, and different for each communicator.
+  std::uint64_t token() const { return token_; }
   /// Numbers the grids and maps alike on all ranks, since they are made in the same order.
   std::uint64_t next_domain() { return domains_++; }
   const std::shared_ptr<Watchdog>& watchdog() const { return watchdog_; }
@@ -89,6 +96,7 @@ class CommContext {
   void count_ranks_on_device();
   std::vector<bool> peers_that_map(bool device_memory) const;
   void share_packet_rings();
+  void start_listed_routes();
   void allocate_inbox(bool on_device);
   memory::Span lock_if_possible(std::size_t bytes);
 
@@ -111,6 +119,8 @@ class CommContext {
   Staging device_staging_;
   Staging host_staging_;
   std::map<Route, std::unique_ptr<Transport>> transports_;
+  std::set<Route> started_;
+  std::uint64_t token_ = 0;
   std::optional<device::CopyEngine> copy_engine_;
   std::shared_ptr<device::StreamOrder> captured_rings_;
   memory::PoolTable pools_{node_.rank()};

@@ -27,6 +27,8 @@ struct Capabilities {
   bool host_driven = false;
   /// The `ProxyThread` can be that host, so that a CUDA graph can replay a call.
   bool proxied = false;
+  /// Its messages are work on a stream, which waits there for the peer. It serves only plans.
+  bool stream_ordered = false;
 };
 
 /// Who runs a call's schedules: whichever thread makes progress, or the `ProxyThread`.
@@ -79,6 +81,7 @@ struct Link {
   Traffic traffic = Traffic::host;
   Route route{};
   Capabilities capabilities;
+  std::size_t header_index = 0;      ///< Among the links that are `stream_ordered`.
   bool has_flagged_buffers = false;  ///< Only if `maps_device_memory`. They begin as zeros.
 
   // The channel sets these:

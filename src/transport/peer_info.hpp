@@ -31,6 +31,7 @@ struct PeerInfo {
   /// The sizes of its staging slots.
   std::size_t host_slot_bytes = 0;
   std::size_t device_slot_bytes = 0;
+  std::uint64_t token = 0;  ///< Random.
 
   std::size_t slot_bytes(bool on_device) const {
     return on_device ? device_slot_bytes : host_slot_bytes;

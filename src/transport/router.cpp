@@ -15,8 +15,8 @@ Router::Router(int rank, std::vector<PeerInfo> peers, std::vector<int> node_rank
       errors_(node_ranks_.size()) {}
 
 Pair Router::pair(int peer, const NodeErrors& errors) const {
-  static const TrialErrors none;
-  return {info(rank_), info(peer), on_this_node(peer) ? errors[info(peer).rank_in_node] : none,
+  return {info(rank_), info(peer),
+          on_this_node(peer) ? errors[info(peer).rank_in_node] : errors_between_nodes_,
           awareness_.reason};
 }
 
@@ -42,6 +42,11 @@ void Router::record_trial(Route route, const std::vector<std::string>& failures,
   }
 }
 
+void Router::rule_out(Route route, const std::string& error) {
+  errors_between_nodes_[route] = error;
+  for (TrialErrors& of_peer : errors_) of_peer[route] = error;
+}
+
 RouteChoice Router::explain(int peer, Traffic traffic, const NodeErrors& errors) const {
   const std::optional<Route> route = choose(traffic, pair(peer, errors));
   std::vector<PassedOver> better = passed_over(traffic, pair(peer, errors), route);
@@ -59,7 +64,7 @@ std::set<Route> Router::choose_message_routes() {
   message_routes_.reserve(peers_.size());
   for (const PeerInfo& peer : peers_) {
     const std::optional<Route> route = choose(Traffic::send, pair(peer.rank, errors_));
-    if (!route) explain(peer.rank, Traffic::send, errors_);
+    if (!route) explain(peer.rank, Traffic::halo, errors_);  // It has every route to explain.
     const Route host_route = *choose(Traffic::host, pair(peer.rank, errors_));
     message_routes_.push_back({host_route, *route});
     if (peer.rank != rank_) used.insert({host_route, *route});

@@ -32,6 +32,9 @@ class Router {
   /// `errors`. It warns of the first.
   void record_trial(Route route, const std::vector<std::string>& failures, NodeErrors& errors);
 
+  /// For a route that has failed between all pairs.
+  void rule_out(Route route, const std::string& error);
+
   /// Throws, with the reason against each route, if there is none.
   RouteChoice explain(int peer, Traffic traffic, const NodeErrors& errors) const;
 
@@ -50,6 +53,7 @@ class Router {
   CudaAwareness awareness_;
   Log log_;
   NodeErrors errors_;
+  TrialErrors errors_between_nodes_;
   std::set<Route> has_failed_;
   std::vector<std::array<Route, 2>> message_routes_;
 };

@@ -56,6 +56,8 @@ struct TransportType {
   std::string (*unreachable)(const Pair& pair);
   /// Collective. `context` and `type` outlive the result.
   std::unique_ptr<Transport> (*open)(CommContext& context, const TransportType& type);
+  /// It is slow to start, so it serves only where `HALOLINK_ROUTES` or a `PlanConfig` names it.
+  bool starts_on_demand = false;
 };
 
 /// One route of one communicator. The calls for one-off messages need the progress lock and a
@@ -69,13 +71,24 @@ class Transport : NonCopyable {
   /// adds to `errors`, the plan drops its channels, chooses its routes anew and calls again.
   virtual std::unique_ptr<Channel> open_channel(const ChannelSpec& spec, NodeErrors& errors) = 0;
 
+  /// Collective over all ranks, and only with `starts_on_demand`. Throws on all ranks, or on none.
+  virtual void start() {}
+
+  // A route that is not `stream_ordered` must have these two.
+
   /// The receiving end of a message. It completes `params`, unless they are early. Null means that
   /// it must be tried again later. An early payload is discarded if `end.data` is null.
-  virtual std::unique_ptr<Pipeline> receive(const Endpoint& end, const SourceInfo& source,
-                                            RendezvousParams& params, Notify notify) = 0;
+  virtual std::unique_ptr<Pipeline> receive(const Endpoint& /*end*/, const SourceInfo& /*source*/,
+                                            RendezvousParams& /*params*/,
+                                            const Notify& /*notify*/) {
+    fail("the route ", to_string(route()), " carries no one-off message.");
+  }
   /// The sending end, by the receiver's `params`.
-  virtual std::unique_ptr<Pipeline> send(const Endpoint& end, const RendezvousParams& params,
-                                         Notify notify) = 0;
+  virtual std::unique_ptr<Pipeline> send(const Endpoint& /*end*/,
+                                         const RendezvousParams& /*params*/,
+                                         const Notify& /*notify*/) {
+    fail("the route ", to_string(route()), " carries no one-off message.");
+  }
 
   // The rest is optional.
 
@@ -110,6 +123,14 @@ inline std::string because(const PeerInfo& peer, const char* predicate) {
   return "rank " + std::to_string(peer.rank) + " " + predicate;
 }
 
+/// An answer for `unreachable` of a route with `device_buffers`.
+inline std::string obstacle_to_device_buffers(const Pair& pair) {
+  for (const PeerInfo* peer : {&pair.mine, &pair.theirs}) {
+    if (!peer->has_device) return because(*peer, "has no GPU");
+  }
+  return {};
+}
+
 // The table of transports, which is in registry.cpp.
 
 const std::vector<TransportType>& transport_types();
@@ -120,7 +141,7 @@ inline bool is_host_driven(Route route) {
 
 /// The routes that can carry `traffic`, best first.
 const std::vector<Route>& usual_order(Traffic traffic);
-/// It needs only plain MPI, and carries host traffic where the settings allow no other route.
+/// It needs only plain MPI, and carries the traffic that no route of the settings can.
 Route fallback_route();
 
 /// Adds a transport, which is preferred least. Every rank must do so before it uses the library.

@@ -184,7 +184,9 @@ TEST_CASE("A bad variable is named with its value and the good ones", "[local]")
   };
   const std::vector<Case> cases{
       {"HALOLINK_CUDA_AWARE_MPI", {"Maybe", "2"}, "auto, on or off"},
-      {"HALOLINK_ROUTES", {"ipc,rdma", "self", ",", "ipc auto"}, "gpudirect, shared and staged"},
+      {"HALOLINK_ROUTES",
+       {"ipc,rdma", "self", ",", "ipc auto"},
+       "gpudirect, shared, staged and nccl"},
       {"HALOLINK_STREAM_WAITS", {"maybe"}, "on or off"},
       {"HALOLINK_TIMEOUT", {"-5", "soon", "nan"}, "or off for no limit"},
       {"HALOLINK_LOG", {"verbose"}, "off, warn, info or debug"},

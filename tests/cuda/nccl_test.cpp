@@ -1,17 +1,13 @@
-// Plans beside NCCL, whose kernels also wait for peers. Each rank poses as a host of its own, since
-// NCCL refuses two ranks on one GPU, so its data goes over loopback.
+// Plans beside NCCL, whose kernels also wait for peers.
 
 #if __has_include(<nccl.h>)
 
-#include "core/error.hpp"
 #include "graphs/graph.hpp"
 #include "graphs/strip.hpp"
 #include "support/routes.hpp"
 
 #include <dlfcn.h>
 #include <nccl.h>
-
-#include <cstdlib>
 
 namespace halolink::test {
 namespace {
@@ -21,11 +17,6 @@ class Nccl {
  public:
   Nccl() {
     REQUIRE(library_ != nullptr);
-    setenv("NCCL_HOSTID", concat("rank", my_rank()).c_str(), 1);
-    setenv("NCCL_NET", "Socket", 1);
-    setenv("NCCL_SOCKET_IFNAME", "=lo", 1);
-    setenv("NCCL_IB_DISABLE", "1", 1);
-    setenv("NCCL_RAS_ENABLE", "0", 1);
     ncclUniqueId id{};
     if (my_rank() == 0) call<decltype(ncclGetUniqueId)>("ncclGetUniqueId", &id);
     MPI_Bcast(&id, sizeof(id), MPI_BYTE, 0, MPI_COMM_WORLD);
@@ -50,7 +41,7 @@ class Nccl {
 }  // namespace
 
 TEST_CASE("Plans and NCCL that are called in one order complete, on streams and on branches",
-          "[.][nccl][cuda][peers]") {
+          "[nccl][cuda][peers]") {
   constexpr int branches = 10;  // More than CUDA has hardware queues.
   constexpr int steps = 5;
   const Nccl nccl;

@@ -95,9 +95,9 @@ contains
     call check_error(ierr, halolink_error, "-2.5")
 
     text = ""
-    do i = halolink_route_ipc, halolink_route_self
+    do i = halolink_route_ipc, halolink_route_nccl
       text = text//halolink_route_name(i)//" "
     end do
-    call check(text == "ipc gpudirect shared staged self", "route names")
+    call check(text == "ipc gpudirect shared staged self nccl", "route names")
   end subroutine
 end program setup_test

@@ -3,6 +3,7 @@
 
 #include "graphs/graph.hpp"
 #include "graphs/strip.hpp"
+#include "halo/states.hpp"
 #include "support/errors.hpp"
 #include "support/routes.hpp"
 
@@ -22,7 +23,7 @@ std::vector<RouteMix> capturable_mixes() {
   std::vector<RouteMix> mixes = proxied_mixes();
   for (const RouteMix& mix : node_routes()) mixes.push_back(mix);
   for (const RouteMix& mix : all_mixes()) {
-    if (!mix.side_by_side) mixes.push_back(mix);
+    if (!mix.side_by_side || mix.has_nccl()) mixes.push_back(mix);
   }
   return mixes;
 }
@@ -288,6 +289,7 @@ TEST_CASE("Exchanges run in the body of a while node", "[device][graph][loop]") 
     return;
   }
   const auto run_loops = [](const Grid& grid, Stream stream) {
+    if (detail::Access::state(grid)->context()->has_started_a_route()) return;  // NCCL refuses.
     const Strip u(grid, 0);
     const unsigned count = grid.extent(0) == wide ? 3 : 10;
     const Block turns(Bytes(sizeof(unsigned)), MemoryKind::device);

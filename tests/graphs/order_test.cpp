@@ -19,6 +19,7 @@ TEST_CASE("A launch and another call of its plan, on two streams, run in the ord
   const SharedStream one = new_stream();
   const SharedStream other = new_stream();
   std::vector<RouteMix> mixes = proxied_mixes();
+  for (const RouteMix& mix : nccl_mixes()) mixes.push_back(mix);
   for (const RouteMix& mix : node_routes()) mixes.push_back(mix);
   with_each(mixes, [&](const Communicator& comm) {
     const Grid grid = strip_grid(comm, narrow);

@@ -95,6 +95,13 @@ MUTANTS = [
            "is_in_second_step_ = true;", "", "simulated.np3.one-queue"),
     Mutant("a reduction leaves its flags in the inbox", "device/run_reduction.hpp",
            "store_relaxed(word, FlaggedWord{0});", ""),
+    Mutant("an exchange leaves its flags in the inbox", "device/run_flagged_tile.hpp",
+           "store_relaxed(sources[i], Flagged{});", ""),
+    Mutant("a plain call gives MPI device memory beside a proxy", "plan/proxy.cpp",
+           "header.is_from_proxy = 1;", ""),
+    Mutant("a call over nccl does not compare its headers", "plan/stream_transfers.cpp",
+           "plan << 32U | signature", "plan << 32U | (signature != 0 ? 1 : 0)",
+           "sabotage.nccl-other-call.simulated"),
     Mutant("a reduction passes on a NaN's own bits", "device/run_reduction.hpp",
            "return static_cast<Number>(NAN);", "return result;", "host.np2"),
     Mutant("a reduction reads a host array ahead of its stream", "reduce/direct.cpp",
@@ -105,7 +112,7 @@ MUTANTS = [
     Mutant("a plain call overtakes the proxy", "plan/transfer_progress.cpp",
            "if (!sequence.has_proxy) post_transfer();", "post_transfer();"),
     Mutant("a graph does not keep its plan's channels", "plan/collective.cpp",
-           "if (!has_proxy()) return false;", "if (has_proxy()) return false;"),
+           "if (!has_proxy() && ", "if (has_proxy() || "),
 ]
 
 

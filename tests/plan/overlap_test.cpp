@@ -35,7 +35,7 @@ TEST_CASE("A plan is capturable just where its calls only enqueue, or a proxy ca
     const auto replays = [&](int peer) {
       const Route route = mix.expected_route(peer, Traffic::halo);
       const bool has_proxy = has_helper_thread() && route != job().toy_route;
-      return route == Route::self ||
+      return route == Route::self || route == Route::nccl ||
              (mix.stream_waits && (route == Route::ipc || route == Route::shared || has_proxy));
     };
     const bool expected =

@@ -121,6 +121,7 @@ TEST_CASE("A whole step runs in the body of a while node", "[reduce][device][gra
   const SharedStream owner = new_stream();
   Stream stream = owner.get();
   with_each(capturing(reduction_mixes()), [&](const Communicator& /*kept*/, const RouteMix& mix) {
+    if (mix.has_nccl()) return;  // It is refused there.
     // Once it has been in a loop, each call takes a lock, so the kept communicators are spared.
     const Communicator comm(MPI_COMM_WORLD, mix.with_staging(64 * kib).options());
     Solver solver(comm, 2);

@@ -156,6 +156,10 @@ class Driver::Gpu final : public device::Device {
     if (reduction.send && reduction.receive) ++driver_.peer_waits_;
     enqueue_reduction(memory_, streams_, reduction, stream);
   }
+  void run_headers(const device::HeaderKernel& kernel, Stream stream) override {
+    admit("launch");
+    enqueue_headers(memory_, streams_, kernel, stream);
+  }
   void wait_for_words(const std::vector<std::uint64_t*>& words, Stream stream) override {
     admit("wait_for_words");
     ++driver_.peer_waits_;

@@ -177,6 +177,18 @@ void enqueue_kernel(const Memory& memory, Streams& streams, const device::Kernel
   });
 }
 
+void enqueue_headers(const Memory& memory, Streams& streams, const device::HeaderKernel& kernel,
+                     Stream stream) {
+  streams.enqueue(stream, [&memory, kernel] {
+    const auto checked = [&](auto* pointer) { return checked_reach(memory, pointer); };
+    if (!device::visit_headers(kernel, 0, 1, checked)) {
+      std::this_thread::sleep_for(std::chrono::nanoseconds(device::fault_timeout_ns));
+      fail("simulated device: a kernel has trapped");
+    }
+    device::count_call(kernel, checked);
+  });
+}
+
 void enqueue_wait_for_words(const Memory& memory, Streams& streams,
                             const std::vector<std::uint64_t*>& words, Stream stream) {
   for (const std::uint64_t* word : words) checked_reach(memory, word);

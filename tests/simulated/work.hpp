@@ -3,6 +3,7 @@
 // What the simulated device's streams run.
 
 #include "device/flagged_copy.hpp"
+#include "device/headers.hpp"
 #include "device/kernel.hpp"
 #include "device/reduction.hpp"
 #include "simulated/memory.hpp"
@@ -27,6 +28,9 @@ void enqueue_flagged_copy(const Memory& memory, Streams& streams, const device::
 /// A kernel that meets pageable or freed memory breaks the device.
 void enqueue_kernel(const Memory& memory, Streams& streams, const device::Kernel& kernel,
                     Stream stream);
+
+void enqueue_headers(const Memory& memory, Streams& streams, const device::HeaderKernel& kernel,
+                     Stream stream);
 
 /// In reduction.cpp.
 void enqueue_reduction(const Memory& memory, Streams& streams, const device::Reduction& reduction,

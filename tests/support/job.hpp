@@ -29,6 +29,8 @@ struct Job {
   SharedStream side_stream;
   /// Whether MPI takes this backend's device pointers.
   bool cuda_aware_mpi = false;
+  /// Whether the route `nccl` is among those in `routes.hpp`.
+  bool uses_nccl = false;
   /// With `--toy-transport`: the route that takes the place of the usual ones in `routes.hpp`.
   std::optional<Route> toy_route;
   /// The first seed of the random tests, and how many they try.

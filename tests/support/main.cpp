@@ -5,6 +5,7 @@
 //   [simulated]  the simulated backend
 //   [cuda]       the CUDA backend
 //   [soak]       the CUDA backend, and to be asked for
+//   [nccl]       the simulated backend, or the CUDA backend with --nccl
 //   [peers]      two ranks or more
 //   [four]       four ranks or more
 //   [threads]    MPI_THREAD_MULTIPLE
@@ -13,6 +14,7 @@
 //   [local]      exactly one rank: it uses no peer, so once is enough
 
 #include "core/progress.hpp"
+#include "simulated/nccl.hpp"
 #include "support/job.hpp"
 #include "support/runner.hpp"
 #include "support/watchdog.hpp"
@@ -55,6 +57,7 @@ std::vector<std::string> unmet_tags() {
       {"[simulated]", job().simulation != nullptr},
       {"[cuda]", on_cuda},
       {"[soak]", on_cuda},
+      {"[nccl]", job().uses_nccl && !job().toy_route},
       {"[peers]", rank_count() > 1},
       {"[four]", rank_count() >= 4},
       {"[threads]", thread_level == MPI_THREAD_MULTIPLE},
@@ -73,6 +76,7 @@ void choose_driver(const Flags& flags, simulated::Driver& simulated_driver) {
   hardware.one_queue = flags.one_queue;
   if (flags.backend == "simulated") {
     job().simulation = &simulated_driver;
+    transport::nccl::replacement_library = &simulated::nccl_on(simulated_driver);
     Progress::instance().expect_oversubscription();  // Its streams are threads that need cores.
   } else if (flags.backend == "host" && device::native_driver().count() > 0) {
     hardware.gpus.clear();
@@ -81,6 +85,15 @@ void choose_driver(const Flags& flags, simulated::Driver& simulated_driver) {
   }
   simulated_driver.configure(hardware);
   device::replacement_driver = &simulated_driver;
+}
+
+/// Keeps NCCL to loopback. It refuses two ranks on one GPU, unless each poses as a host.
+[[maybe_unused]] void confine_nccl(bool poses_as_host) {
+  if (poses_as_host) setenv("NCCL_HOSTID", concat("rank", my_rank()).c_str(), 1);
+  setenv("NCCL_NET", "Socket", 1);
+  setenv("NCCL_SOCKET_IFNAME", "=lo", 1);
+  setenv("NCCL_IB_DISABLE", "1", 1);
+  setenv("NCCL_RAS_ENABLE", "0", 1);
 }
 
 /// Collective. False if a rank lacks the GPU that the backend needs.
@@ -92,9 +105,12 @@ bool make_backend(const Flags& flags) {
         static_cast<std::uint32_t>(pattern_for(flags.delay_seed, my_rank()).seed));
     job().backend = make_simulated_backend(simulation());
     job().cuda_aware_mpi = true;
+    job().uses_nccl = true;
   } else if (device::driver().count() > 0) {
 #ifdef TESTS_WITH_CUDA
     job().backend = make_cuda_backend();
+    job().uses_nccl = flags.nccl;
+    confine_nccl(flags.nccl);
     job().cuda_aware_mpi = transport::ask_mpi(transport::observe_mpi()).aware.value_or(false);
 #endif
   } else {

@@ -30,14 +30,15 @@ Route route_between(const RouteMix& mix, int lower, int higher, Traffic traffic)
   const bool one_node = lower * mix.nodes / rank_count() == higher * mix.nodes / rank_count();
   const auto serves = [&](Route route) {
     return allows(mix, lower, route) && allows(mix, higher, route) &&
-           (one_node || (route != Route::ipc && route != Route::shared));
+           (one_node ? route != Route::nccl : route != Route::ipc && route != Route::shared);
   };
   if (traffic == Traffic::host || !backend().has_device()) {
     if (serves(Route::shared)) return Route::shared;
     return job().toy_route && serves(*job().toy_route) ? *job().toy_route : Route::staged;
   }
   for (const Route route : allowed_by(mix, lower)) {
-    if (serves(route)) return route;
+    if (serves(route))
+      return route == Route::nccl && traffic == Traffic::send ? Route::staged : route;
   }
   throw std::logic_error(concat(mix.name, " leaves ranks ", lower, " and ", higher, " no route"));
 }
@@ -104,6 +105,8 @@ bool RouteMix::captures() const {
          (stream_waits && has_helper_thread() && !job().toy_route);
 }
 
+bool RouteMix::has_nccl() const { return allows(*this, 0, Route::nccl); }
+
 RouteMix RouteMix::with_staging(std::size_t bytes) const {
   RouteMix mix = *this;
   mix.name += concat(", staging ", bytes);
@@ -154,6 +157,7 @@ std::vector<RouteMix> all_mixes() {
   }
   std::vector<RouteMix> mixes = single_routes();
   mixes.push_back(unforced());
+  for (const RouteMix& mix : nccl_mixes()) mixes.push_back(mix);
   for (const RouteMix& mix : extra) mixes.push_back(mix.with_staging(2 * mib));
   return mixes;
 }
@@ -163,6 +167,12 @@ std::vector<RouteMix> proxied_mixes() {
   std::vector<RouteMix> mixes{forced(Route::staged), on_nodes(2)};
   if (job().simulation != nullptr) mixes.push_back(time_sliced(on_nodes(2)));
   return mixes;
+}
+
+std::vector<RouteMix> nccl_mixes() {
+  if (rank_count() == 1 || !job().uses_nccl || job().toy_route) return {};
+  return {RouteMix{"nccl between two nodes", {{Route::ipc, Route::nccl, Route::shared}}, 2}
+              .with_staging(2 * mib)};
 }
 
 std::vector<RouteMix> cramped_routes() {

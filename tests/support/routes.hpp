@@ -37,6 +37,7 @@ struct RouteMix {
   bool only_enqueues() const;
   /// Whether every rank can capture a plan with any peers, and `allreduce`.
   bool captures() const;
+  bool has_nccl() const;
   RouteMix with_staging(std::size_t bytes) const;
 };
 
@@ -54,6 +55,8 @@ std::vector<RouteMix> single_routes();
 std::vector<RouteMix> all_mixes();
 /// Mixes in which a graph needs the proxy. None without a helper thread, or on a single rank.
 std::vector<RouteMix> proxied_mixes();
+/// Mixes with the route `nccl`. None without NCCL, or on a single rank.
+std::vector<RouteMix> nccl_mixes();
 /// `single_routes` with little staging, so that modest messages take many chunks.
 std::vector<RouteMix> cramped_routes();
 

@@ -19,6 +19,7 @@ struct Flags {
   std::string backend = "simulated";
   bool one_queue = false;
   bool toy_transport = false;
+  bool nccl = false;
   bool plain_mpi_init = false;
   std::uint32_t delay_seed = 1;
   std::uint64_t seed = 1;

@@ -259,7 +259,7 @@ class ToyTransport final : public Transport {
   }
 
   std::unique_ptr<Pipeline> receive(const Endpoint& end, const SourceInfo& /*source*/,
-                                    RendezvousParams& params, Notify /*notify*/) override {
+                                    RendezvousParams& params, const Notify& /*notify*/) override {
     constexpr std::size_t odd_size = 250'001;  // No element type divides it.
     params.tag = context().receiver_tags()->take().value();
     params.chunk_bytes = std::min(end.bytes, odd_size);
@@ -267,7 +267,7 @@ class ToyTransport final : public Transport {
   }
 
   std::unique_ptr<Pipeline> send(const Endpoint& end, const RendezvousParams& params,
-                                 Notify /*notify*/) override {
+                                 const Notify& /*notify*/) override {
     return std::make_unique<ToyPipeline>(context(), transport::Direction::out, end, params);
   }
 };

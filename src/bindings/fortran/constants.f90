@@ -14,7 +14,7 @@ module halolink_constants
   !> The path that data takes to a peer.
   integer, parameter :: halolink_route_ipc = 1, halolink_route_gpudirect = 2, &
                         halolink_route_shared = 3, halolink_route_staged = 4, &
-                        halolink_route_self = 5
+                        halolink_route_self = 5, halolink_route_nccl = 6
 
   !> Sends of device arrays, halos of device arrays, or anything with a host array.
   integer, parameter :: halolink_traffic_send = 1, halolink_traffic_halo = 2, &

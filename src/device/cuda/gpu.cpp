@@ -184,6 +184,10 @@ class Gpu final : public Device {
     cuda::launch(reduction, stream);
   }
 
+  void run_headers(const HeaderKernel& kernel, Stream stream) override {
+    cuda::launch(kernel, stream);
+  }
+
   void wait_for_words(const std::vector<std::uint64_t*>& words, Stream stream) override {
     constexpr std::size_t batch_size = 32;  // CUDA takes at most 255.
     for (std::size_t first = 0; first < words.size(); first += batch_size) {

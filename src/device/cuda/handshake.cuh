@@ -56,18 +56,23 @@ inline __device__ std::uint32_t spin_until_rung(const Doorbell& doorbell, std::u
   return spin(timeout_ns, [&] { return heard(doorbell, step); });
 }
 
-/// Tells the watchdog of the fault, and gives it `fault_timeout_ns` to end the job.
+/// Gives the watchdog `fault_timeout_ns` to end the job.
+inline __device__ void stall_and_trap() {
+  const std::uint64_t start = nanoseconds();
+  while (nanoseconds() - start < fault_timeout_ns) __nanosleep(100'000);
+  __trap();
+}
+
+/// Tells the watchdog of the fault first.
 inline __device__ void report_and_trap(const Handshake& handshake, std::uint32_t signature,
                                        std::uint64_t fault) {
-  if (volatile Heartbeat* heartbeat = handshake.heartbeat) {
-    heartbeat->signature = signature;
-    __threadfence_system();
-    heartbeat->fault = fault;
-    __threadfence_system();
-    const std::uint64_t start = nanoseconds();
-    while (nanoseconds() - start < fault_timeout_ns) __nanosleep(100'000);
-  }
-  __trap();
+  volatile Heartbeat* heartbeat = handshake.heartbeat;
+  if (heartbeat == nullptr) __trap();
+  heartbeat->signature = signature;
+  __threadfence_system();
+  heartbeat->fault = fault;
+  __threadfence_system();
+  stall_and_trap();
 }
 
 inline __device__ void require_signature(const Handshake& handshake, Signals signals,

@@ -30,6 +30,13 @@ __global__ void run_lock(const Handshake handshake, Signals signals) {
   }
 }
 
+__global__ void run_headers(const HeaderKernel kernel) {
+  if (!visit_headers(kernel, threadIdx.x, blockDim.x, Identically{})) stall_and_trap();
+  __threadfence_system();
+  __syncthreads();
+  if (threadIdx.x == 0) count_call(kernel, Identically{});
+}
+
 __global__ void __launch_bounds__(copy_threads)
     run_copy(const FlaggedCopy copy, std::uint32_t part_bytes) {
   copy_part(copy, part_bytes);
@@ -100,12 +107,17 @@ void load_kernels() {
   load_sized<max_fields>();
   load(run_handshake);
   load(run_lock);
+  load(run_headers);
   load(run_copy);
   load(run_reduction);
 }
 
 void launch(const Reduction& reduction, Stream stream) {
   enqueue(run_reduction, 1, reduction_threads, stream, early(), reduction);
+}
+
+void launch(const HeaderKernel& kernel, Stream stream) {
+  enqueue(run_headers, 1, handshake_threads, stream, false, kernel);
 }
 
 void launch(const FlaggedCopy& copy, Stream stream) {

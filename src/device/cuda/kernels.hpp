@@ -1,6 +1,7 @@
 #pragma once
 
 #include "device/flagged_copy.hpp"
+#include "device/headers.hpp"
 #include "device/kernel.hpp"
 #include "device/reduction.hpp"
 
@@ -14,6 +15,7 @@ void load_kernels();
 
 void launch(const Kernel& kernel, int multiprocessors, Stream stream);
 void launch(const FlaggedCopy& copy, Stream stream);
+void launch(const HeaderKernel& kernel, Stream stream);
 void launch(const Reduction& reduction, Stream stream);
 
 }  // namespace halolink::device::cuda

@@ -88,11 +88,10 @@ class MappedTransport final : public Transport {
   }
 
   std::unique_ptr<Pipeline> receive(const Endpoint& end, const SourceInfo& source,
-                                    RendezvousParams& params, Notify notify) override {
+                                    RendezvousParams& params, const Notify& notify) override {
     const PeerInfo& sender = context().router().info(end.peer);
     if (params.is_early) {
-      return early_sends_->receive(end, outboxes_.spans[sender.rank_in_node], params,
-                                   std::move(notify));
+      return early_sends_->receive(end, outboxes_.spans[sender.rank_in_node], params, notify);
     }
     const std::size_t slot_bytes = sender.slot_bytes(on_device());
     memory::Span from;
@@ -105,14 +104,13 @@ class MappedTransport final : public Transport {
     }
     if (!params.from_pool) from = outboxes_.spans[sender.rank_in_node];
     return std::make_unique<MappedReceiver>(context(), end, params.chunk_bytes, std::move(from),
-                                            slot_bytes, on_device(), std::move(notify));
+                                            slot_bytes, on_device(), notify);
   }
 
   std::unique_ptr<Pipeline> send(const Endpoint& end, const RendezvousParams& params,
-                                 Notify notify) override {
+                                 const Notify& notify) override {
     return std::make_unique<MappedSender>(context(), end, params.chunk_bytes,
-                                          params.from_pool ? nullptr : &staging_.outbox,
-                                          std::move(notify));
+                                          params.from_pool ? nullptr : &staging_.outbox, notify);
   }
 
   Early early_send(const Endpoint& end) const override { return early_sends_->way_for(end); }
@@ -145,10 +143,7 @@ std::string obstacle_to_shared(const Pair& pair) {
 
 std::string obstacle_to_ipc(const Pair& pair) {
   if (pair.mine.node != pair.theirs.node) return obstacle_to_shared(pair);
-  for (const PeerInfo* peer : {&pair.mine, &pair.theirs}) {
-    if (!peer->has_device) return because(*peer, "has no GPU");
-  }
-  return {};
+  return obstacle_to_device_buffers(pair);
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ class MpiTransport final : public Transport {
   }
 
   std::unique_ptr<Pipeline> receive(const Endpoint& end, const SourceInfo& source,
-                                    RendezvousParams& params, Notify /*notify*/) override {
+                                    RendezvousParams& params, const Notify& /*notify*/) override {
     const bool is_in_place = end.data != nullptr && takes_array(end.memory);
     if (!params.is_early) {
       if (!take_tag(*context().receiver_tags(), params)) return nullptr;
@@ -38,7 +38,7 @@ class MpiTransport final : public Transport {
   }
 
   std::unique_ptr<Pipeline> send(const Endpoint& end, const RendezvousParams& params,
-                                 Notify /*notify*/) override {
+                                 const Notify& /*notify*/) override {
     const Buffers staged = info(end.peer).has_mpi_helper ? Buffers::slots : Buffers::pieces;
     return sender(end, params, params.is_buffered ? staged : Buffers::array);
   }
