@@ -200,6 +200,9 @@ HALOLINK_API int halolink_allreduce(const halolink_communicator* comm, const voi
 /* Whether this rank can capture it in a CUDA graph, for device arrays. */
 HALOLINK_API int halolink_allreduce_is_capturable(const halolink_communicator* comm,
                                                   int* capturable);
+/* Waits for the work on `stream`. Meanwhile it advances MPI's requests and halolink's, and on a
+ * rank without a spare core it runs the transfers of graphs. Local. */
+HALOLINK_API int halolink_synchronize(const halolink_communicator* comm, halolink_stream stream);
 
 /* Send and receive --------------------------------------------------------------------------- */
 

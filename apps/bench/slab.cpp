@@ -20,6 +20,44 @@ struct Chessboard {
   }
 };
 
+/// Updates `Count` neighbouring cells of a row, which are loaded and stored together. Returns the
+/// sum of the squares of their changes.
+template <int Count>
+struct Jacobi {
+  struct alignas(Count * sizeof(float)) Cells {
+    std::array<float, Count> at;
+  };
+
+  const float* now;
+  float* next;
+  double* old_share;
+  int width;
+  float source;
+
+  APP_PORTABLE float operator()(std::size_t index) const {
+    if (index == 0) *old_share = 0;
+    const int first = static_cast<int>(index) * Count;
+    const int column = first % width;
+    const float* cell = now + first;
+    const auto load = [](const float* from) { return *reinterpret_cast<const Cells*>(from); };
+    const Cells centre = load(cell);
+    const Cells below = load(cell - width);
+    const Cells above = load(cell + width);
+    float west = cell[column == 0 ? width - 1 : -1];
+    const float beyond = cell[column + Count == width ? -column : Count];
+    Cells updated{};
+    float squares = 0;
+    for (int i = 0; i < Count; ++i) {
+      const float east = i + 1 < Count ? centre.at[(i + 1) % Count] : beyond;
+      updated.at[i] = 0.25F * (west + east + below.at[i] + above.at[i]) + source;
+      squares += (updated.at[i] - centre.at[i]) * (updated.at[i] - centre.at[i]);
+      west = centre.at[i];
+    }
+    *reinterpret_cast<Cells*>(next + first) = updated;
+    return squares;
+  }
+};
+
 int first_row_of(int side, int rank, int ranks) {
   return static_cast<int>(std::int64_t{side} * rank / ranks);
 }
@@ -33,46 +71,24 @@ Slab::Slab(const app::Executor& executor, int side, int rank, int ranks)
       rows_(first_row_of(side, rank + 1, ranks) - first_row_),
       fields_{executor.allocate<float>(std::size_t{2U + rows_} * side),
               executor.allocate<float>(std::size_t{2U + rows_} * side)},
-      residuals_(executor.allocate<double>(2)),
-      wrong_(executor.allocate<unsigned long long>(1)),
-      sum_(std::make_unique<app::Summation>(executor)) {}
-
-Slab::~Slab() = default;
+      residuals_(executor.allocate<double>(3)),
+      wrong_(executor.allocate<unsigned long long>(1)) {}
 
 float Slab::level() const { return static_cast<float>(std::min(step_, period - step_)); }
 
 void Slab::update() {
   const float source = step_ < period / 2 ? 1.0F : -1.0F;
   const float* now = row(0);
+  double* old_share = share();
   step_ = (step_ + 1) % period;
-  float* next = row(0);
-  const int width = width_;
-  const int rows = rows_;
-  // Each term is a few cells of one column, which share their loads.
-  constexpr int height = 4;
-  const std::size_t terms = static_cast<std::size_t>((rows + height - 1) / height) * width;
-  (*sum_)(terms, share(), [=] APP_PORTABLE(std::size_t index) {
-    const int column = static_cast<int>(index) % width;
-    const int first_row = static_cast<int>(index) / width * height;
-    const int to_west = column == 0 ? width - 1 : -1;
-    const int to_east = column == width - 1 ? -column : 1;
-    std::array<float, height> sums{};
-    std::array<float, height> before{};
-    for (int step = 0; step < height; ++step) {
-      const float* cell =
-          now + std::ptrdiff_t{first_row + step < rows ? first_row + step : first_row} * width +
-          column;
-      sums[step] = cell[to_west] + cell[to_east] + cell[-width] + cell[width];
-      before[step] = *cell;
-    }
-    float squares = 0;
-    for (int step = 0; step < height && first_row + step < rows; ++step) {
-      const float value = 0.25F * sums[step] + source;
-      next[std::ptrdiff_t{first_row + step} * width + column] = value;
-      squares += (value - before[step]) * (value - before[step]);
-    }
-    return squares;
-  });
+  const std::size_t cells = static_cast<std::size_t>(rows_) * width_;
+  if (width_ % 4 == 0) {
+    app::add_terms(executor_, cells / 4, share(),
+                   Jacobi<4>{now, row(0), old_share, width_, source});
+  } else {
+    app::add_terms(executor_, cells / 2, share(),
+                   Jacobi<2>{now, row(0), old_share, width_, source});
+  }
 }
 
 void Slab::fill() {
@@ -84,7 +100,7 @@ void Slab::fill() {
   app::for_each(executor_, std::size_t{2U + rows_} * width_, [=] APP_PORTABLE(std::size_t cell) {
     first[cell] = board(cell);
     second[cell] = 0.5F;
-    if (cell < 2) residuals[cell] = 0;
+    if (cell < 3) residuals[cell] = 0;
   });
 }
 

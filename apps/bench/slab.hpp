@@ -6,11 +6,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
-
-namespace app {
-class Summation;
-}
 
 namespace bench {
 
@@ -26,7 +21,6 @@ class Slab final : public Payload {
 
   /// `side` is at least `ranks`, and even.
   Slab(const app::Executor& executor, int side, int rank, int ranks);
-  ~Slab() override;
 
   int width() const { return width_; }
   int first_row() const { return first_row_; }
@@ -39,9 +33,9 @@ class Slab final : public Payload {
   float* row(int index) const {
     return fields_.at(step_ % 2).get() + static_cast<std::ptrdiff_t>(index + 1) * width_;
   }
-  double* share() const { return residuals_.get(); }
+  double* share() const { return residuals_.get() + step_ % 2; }
   /// Where a method leaves the sum of all ranks' shares: in the executor's memory, or on the host.
-  double* total() const { return residuals_.get() + 1; }
+  double* total() const { return residuals_.get() + 2; }
   void note_total(double total) { total_on_host_ = total; }
 
   void renew() override;
@@ -59,9 +53,9 @@ class Slab final : public Payload {
   int first_row_;
   int rows_;
   std::array<app::Allocation<float>, 2> fields_;
+  /// Two shares, of which each update fills one and clears the other, and the total.
   app::Allocation<double> residuals_;
   app::Allocation<unsigned long long> wrong_;
-  std::unique_ptr<app::Summation> sum_;
   int step_ = 0;  ///< Within the period.
   int amplitude_ = 0;
   double total_on_host_ = 0;

@@ -22,7 +22,9 @@ struct StepTrial {
 };
 
 /// An operation is a whole period of steps, as plain calls or from a graph.
-Measurement time_steps(const StepTrial& trial, bool in_graph, const std::function<void()>& step) {
+Measurement time_steps(
+    const StepTrial& trial, bool in_graph, const std::function<void()>& step,
+    const std::function<void()>& after_period = [] {}) {
   const Testbed& testbed = trial.testbed;
   const auto period = [&] {
     for (int repeat = 0; repeat < Slab::period; ++repeat) step();
@@ -31,8 +33,10 @@ Measurement time_steps(const StepTrial& trial, bool in_graph, const std::functio
   if (in_graph) graph.capture(period);
   Schedule schedule = testbed.schedule();
   schedule.iterations = (schedule.iterations + Slab::period - 1) / Slab::period;
-  Measurement time = measure(testbed.mpi_comm(), testbed.executor(), schedule, trial.slab,
-                             [&] { in_graph ? graph.launch() : period(); });
+  Measurement time = measure(testbed.mpi_comm(), testbed.executor(), schedule, trial.slab, [&] {
+    in_graph ? graph.launch() : period();
+    after_period();
+  });
   time.iterations *= Slab::period;
   return time.divided_by(Slab::period);
 }
@@ -141,7 +145,7 @@ Row nccl_step(const StepTrial& trial, const halolink::Communicator& /*comm*/) {
   return Row::of(time_steps(trial, InGraph, step));
 }
 
-template <bool InGraph>
+template <bool InGraph, bool Synchronizes = false>
 Row halolink_step(const StepTrial& trial, const halolink::Communicator& comm) {
   const Testbed& testbed = trial.testbed;
   Slab& slab = trial.slab;
@@ -155,10 +159,13 @@ Row halolink_step(const StepTrial& trial, const halolink::Communicator& comm) {
     if (!obstacle.empty()) return Row::skip(obstacle);
   }
   halolink::Stream stream = testbed.executor().stream();
-  const Measurement time = time_steps(trial, InGraph, [&] {
+  const auto step = [&] {
     slab.update();
     comm.allreduce(slab.share(), slab.total(), 1, halolink::Op::sum, stream);
     halo.exchange({slab.row(-1)}, stream);
+  };
+  const Measurement time = time_steps(trial, InGraph, step, [&] {
+    if (Synchronizes) comm.synchronize(stream);
   });
   std::vector<halolink::Route> routes;
   for (const halolink::HaloPeer& peer : halo.peers()) routes.push_back(peer.route);
@@ -172,6 +179,7 @@ constexpr std::array ways_of_stepping{
     Method<StepTrial>{"nccl-graph", Needs::gpu, nccl_step<true>},
     Method<StepTrial>{"halolink", Needs::nothing, halolink_step<false>},
     Method<StepTrial>{"halolink-graph", Needs::gpu, halolink_step<true>},
+    Method<StepTrial>{"halolink-graph-sync", Needs::gpu, halolink_step<true, true>},
 };
 
 }  // namespace

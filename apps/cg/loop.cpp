@@ -39,8 +39,8 @@ cudaGraph_t add_while_node(cudaGraph_t graph, cudaGraphConditionalHandle conditi
 
 bool has_graph_loops() { return true; }
 
-void loop_in_graph(const app::Executor& executor, const int* goes_on,
-                   const std::function<void()>& enqueue) {
+void loop_in_graph(const halolink::Communicator& comm, const app::Executor& executor,
+                   const int* goes_on, const std::function<void()>& enqueue) {
   cudaStream_t stream = executor.stream();
   cudaGraph_t graph = nullptr;
   check(cudaGraphCreate(&graph, 0), "cudaGraphCreate");
@@ -64,15 +64,15 @@ void loop_in_graph(const app::Executor& executor, const int* goes_on,
         "cudaGraphInstantiateWithFlags");
   const std::shared_ptr<CUgraphExec_st> executable_owner(executable, cudaGraphExecDestroy);
   check(cudaGraphLaunch(executable, stream), "cudaGraphLaunch");
-  executor.wait();
+  comm.synchronize(stream);
 }
 
 #else
 
 bool has_graph_loops() { return false; }
 
-void loop_in_graph(const app::Executor& /*executor*/, const int* /*goes_on*/,
-                   const std::function<void()>& /*enqueue*/) {
+void loop_in_graph(const halolink::Communicator& /*comm*/, const app::Executor& /*executor*/,
+                   const int* /*goes_on*/, const std::function<void()>& /*enqueue*/) {
   throw std::logic_error("This program was built without CUDA 12.4, so it has no while nodes.");
 }
 

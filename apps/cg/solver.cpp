@@ -143,7 +143,7 @@ Solution solve(MPI_Comm ranks, const Mesh& mesh, int most_iterations, bool wants
   add_up(&scalars->norm);
   executor.wait();
   const double start = MPI_Wtime();
-  if (solution.graph_obstacle.empty()) loop_in_graph(executor, &scalars->goes_on, iterate);
+  if (solution.graph_obstacle.empty()) loop_in_graph(comm, executor, &scalars->goes_on, iterate);
   while (fetch_scalars()) iterate();
   solution.seconds = MPI_Wtime() - start;
   solution.iterations = latest.iterations;

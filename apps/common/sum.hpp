@@ -9,8 +9,14 @@
 
 namespace app {
 
+constexpr unsigned most_blocks_of_sum = 1024;
+
 #ifdef __CUDACC__
 namespace kernel {
+
+inline unsigned blocks_of_sum(std::size_t count) {
+  return std::clamp(blocks_for(count), 1U, most_blocks_of_sum);
+}
 
 /// The sum of all threads' values, in thread 0.
 inline __device__ double sum_over_block(double value) {
@@ -27,16 +33,21 @@ inline __device__ double sum_over_block(double value) {
   return value;
 }
 
-/// The block that finishes last adds up the blocks' sums, so the order is always the same.
 template <class Term>
-__global__ void sum_terms(std::size_t count, Term term, volatile double* of_blocks,
-                          unsigned* finished, double* total) {
+__device__ double sum_over_thread(std::size_t count, Term term) {
   double sum = 0;
   for (std::size_t index = std::size_t{blockIdx.x} * block_size + threadIdx.x; index < count;
        index += std::size_t{gridDim.x} * block_size) {
     sum += term(index);
   }
-  sum = sum_over_block(sum);
+  return sum;
+}
+
+/// The block that finishes last adds up the blocks' sums, so the order is always the same.
+template <class Term>
+__global__ void sum_terms(std::size_t count, Term term, volatile double* of_blocks,
+                          unsigned* finished, double* total) {
+  double sum = sum_over_block(sum_over_thread(count, term));
   bool is_last = false;
   if (threadIdx.x == 0) {
     of_blocks[blockIdx.x] = sum;
@@ -52,15 +63,35 @@ __global__ void sum_terms(std::size_t count, Term term, volatile double* of_bloc
   if (threadIdx.x == 0) *total = sum;
 }
 
+template <class Term>
+__global__ void add_terms(std::size_t count, Term term, double* total) {
+  const double sum = sum_over_block(sum_over_thread(count, term));
+  if (threadIdx.x == 0) atomicAdd(total, sum);
+}
+
 }  // namespace kernel
 #endif
+
+/// Queues `term(index)` for each index below `count`, and adds them to `*total` in any order.
+template <class Term>
+void add_terms([[maybe_unused]] const Executor& executor, std::size_t count, double* total,
+               Term term) {
+#ifdef __CUDACC__
+  if (executor.on_gpu()) {
+    kernel::add_terms<<<kernel::blocks_of_sum(count), kernel::block_size, 0, executor.stream()>>>(
+        count, term, total);
+    return executor.check_launch();
+  }
+#endif
+  for (std::size_t index = 0; index < count; ++index) *total += term(index);
+}
 
 /// Adds up terms in one launch, with the same bits in every run.
 class Summation {
  public:
   explicit Summation(const Executor& executor)
       : executor_(executor),
-        of_blocks_(executor.allocate<double>(most_blocks)),
+        of_blocks_(executor.allocate<double>(most_blocks_of_sum)),
         finished_(executor.allocate<unsigned>(1)) {
     const unsigned zero = 0;
     executor.copy(finished_.get(), &zero, 1);
@@ -72,9 +103,9 @@ class Summation {
   void operator()(std::size_t count, double* total, Term term) const {
 #ifdef __CUDACC__
     if (executor_.on_gpu()) {
-      const unsigned blocks = std::clamp(kernel::blocks_for(count), 1U, most_blocks);
-      kernel::sum_terms<<<blocks, kernel::block_size, 0, executor_.stream()>>>(
-          count, term, of_blocks_.get(), finished_.get(), total);
+      kernel::
+          sum_terms<<<kernel::blocks_of_sum(count), kernel::block_size, 0, executor_.stream()>>>(
+              count, term, of_blocks_.get(), finished_.get(), total);
       return executor_.check_launch();
     }
 #endif
@@ -84,8 +115,6 @@ class Summation {
   }
 
  private:
-  static constexpr unsigned most_blocks = 1024;
-
   Executor executor_;
   Allocation<double> of_blocks_;
   Allocation<unsigned> finished_;

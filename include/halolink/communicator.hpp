@@ -106,6 +106,11 @@ class HALOLINK_API Communicator {
   /// Whether this rank can capture `allreduce` of device arrays in a CUDA graph. Local.
   bool allreduce_is_capturable() const;
 
+  /// Waits for the work on `stream`, as `cudaStreamSynchronize` does. Meanwhile it advances MPI's
+  /// requests and halolink's, and on a rank without a spare core it runs the transfers of graphs.
+  /// Local. Without a GPU it returns at once.
+  void synchronize(Stream stream = nullptr) const;
+
   /// `send` for untyped memory.
   void send_bytes(const void* data, std::size_t bytes, int dest, int tag,
                   Stream stream = nullptr) const {

@@ -75,6 +75,7 @@ void count_cores(const Group& ranks) {
   for (const cpu_set_t& theirs : ranks.gather(cores)) CPU_OR(&cores, &cores, &theirs);
   const int all = CPU_COUNT(&cores);
   if (ranks.size() > all) Progress::instance().expect_oversubscription();
+  if (own < 2) Progress::instance().expect_one_core();
   if (own < 2 || 2 * ranks.size() > all) ProxyThread::instance().expect_no_spare_core();
 }
 

@@ -51,6 +51,8 @@ struct Move {
 struct Moves {
   std::vector<Move> pack;
   std::vector<Move> unpack;
+  /// Their buffers hold `device::FlaggedWord`s, and they are copies of words of 4 or 8 bytes.
+  bool is_flagged = false;
 };
 
 /// The end by which moves are put in address order: the target, unless that is a buffer.

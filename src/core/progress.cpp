@@ -74,13 +74,14 @@ bool Progress::idle_threads_may_call_mpi() const {
 }
 
 bool Progress::helper_calls_mpi_for(const Task& task) const {
-  return task.outlasts_calls() ? has_idle_mpi_helper() : has_mpi_helper();
+  return has_mpi_helper() && task.wants_mpi_helper();
 }
 
 template <class Step>
-bool Progress::run_for(const Task& task, Step step) const {
+bool Progress::run_for(const Task& task, bool may_call_mpi, Step step) const {
   if (!is_helper_thread) return step();
-  const bool before = std::exchange(mpi::is_forbidden_on_this_thread, !helper_calls_mpi_for(task));
+  const bool before =
+      std::exchange(mpi::is_forbidden_on_this_thread, !may_call_mpi || !helper_calls_mpi_for(task));
   const bool result = step();
   mpi::is_forbidden_on_this_thread = before;
   return result;
@@ -108,9 +109,10 @@ void Progress::listen(Task& task) {
 }
 
 void Progress::add_listeners_with_input(std::size_t most) {
+  const bool may_call_mpi = !is_helper_thread || !is_proxy_busy_.exchange(false);
   for (std::size_t left = std::min(most, listeners_.size()); left > 0; --left) {
     Task& task = *listeners_[++next_listener_ % listeners_.size()];
-    if (run_for(task, [&] { return task.has_input(); })) add(task);
+    if (run_for(task, may_call_mpi, [&] { return task.has_input(); })) add(task);
   }
 }
 
@@ -153,8 +155,9 @@ void Progress::poll() {
   if (polls % polls_in_a_row == 0) add_listeners_with_input(1);
   if (is_finalizing() && !mpi::running()) tasks_.clear();
   const auto finished = [this](Task* task) {
-    return run_for(*task, [task] {
-      return (!mpi::is_forbidden_on_this_thread || task->advances_without_mpi()) && !task->advance();
+    return run_for(*task, true, [task] {
+      return (!mpi::is_forbidden_on_this_thread || task->advances_without_mpi()) &&
+             !task->advance();
     });
   };
   tasks_.erase(std::remove_if(tasks_.begin(), tasks_.end(), finished), tasks_.end());
@@ -197,7 +200,7 @@ bool Progress::serve_gpu_waits() noexcept {
 
 void Progress::park(Lock& guard) {
   const auto is_woken = [this] { return !parked_ || threads_have_ended_; };
-  bool closes = has_idle_mpi_helper();
+  bool closes = has_mpi_helper() && idle_threads_may_call_mpi();
   while (!listeners_.empty() || (closes && PeerMonitor::any_is_closing())) {
     if (wake_.wait_for(guard, parked_interval, is_woken)) return;
     add_listeners_with_input(listeners_.size());

@@ -27,8 +27,8 @@ class Task : NonCopyable {
   virtual bool advance() noexcept = 0;
   /// Whether `advance` can do some of the work on a thread that must not call MPI.
   virtual bool advances_without_mpi() const { return false; }
-  /// Whether it may have work after the application has completed all its calls.
-  virtual bool outlasts_calls() const { return false; }
+  /// Whether the helper thread should call MPI for it, where the thread level allows that.
+  virtual bool wants_mpi_helper() const { return true; }
   /// For `Progress::listen`: whether a peer may be held up until this task is advanced.
   virtual bool has_input() { return false; }
 };
@@ -68,8 +68,10 @@ class Progress {
 
   /// Whether a thread keeps MPI moving while the application's threads are elsewhere.
   bool has_mpi_helper() const { return has_mpi_helper_.load(std::memory_order_relaxed); }
-  /// The same for a task that `outlasts_calls`.
-  bool has_idle_mpi_helper() const { return has_mpi_helper() && idle_threads_may_call_mpi(); }
+  /// Whether it may also do so with nothing pending, to listen for packets.
+  bool has_idle_mpi_helper() const {
+    return has_mpi_helper() && idle_threads_may_call_mpi() && !has_one_core_;
+  }
   bool is_finalizing() const { return is_finalizing_.load(std::memory_order_relaxed); }
   /// Makes the helper look at the `StreamWaits`. Needs the lock.
   void wake_helper();
@@ -121,6 +123,13 @@ class Progress {
   /// Says that this node's ranks outnumber their cores, so waits must yield after every poll.
   void expect_oversubscription() { is_oversubscribed_ = true; }
 
+  // Some MPIs guard their state with a spin lock. A helper that takes the core of its holder then
+  // spins for a whole time slice. These two keep it from listening where that is likely.
+
+  void expect_one_core() { has_one_core_ = true; }
+  /// Holds until the helper's next turn.
+  void note_busy_proxy() { is_proxy_busy_.store(true, std::memory_order_relaxed); }
+
   /// Held by an operation that needs this host to drive work on a GPU. While one exists no stream
   /// may wait for a peer: the wait could share a hardware queue with that work, and block it.
   using HostDrivenWork = std::shared_ptr<void>;
@@ -138,7 +147,7 @@ class Progress {
   bool helper_calls_mpi_for(const Task& task) const;
   /// Runs `step` of the task, without MPI if this thread must not call it for that task.
   template <class Step>
-  bool run_for(const Task& task, Step step) const;
+  bool run_for(const Task& task, bool may_call_mpi, Step step) const;
   bool helper_has_work() const;
   void add_listeners_with_input(std::size_t most);
   void park(Lock& guard);
@@ -152,6 +161,8 @@ class Progress {
   std::size_t next_listener_ = 0;
   std::atomic<bool> busy_{false};
   std::atomic<bool> is_oversubscribed_{false};
+  std::atomic<bool> has_one_core_{false};
+  std::atomic<bool> is_proxy_busy_{false};
   std::atomic<std::uint64_t> polls_{0};
   /// How many threads have ever found the lock taken, and how many of them have got it since.
   std::atomic<std::uint64_t> queued_{0};

@@ -109,8 +109,17 @@ std::chrono::nanoseconds ProxyThread::pause_for(Activity activity, Clock::durati
   return std::clamp<std::chrono::nanoseconds>(quiet / 64, 5us, longest);
 }
 
-// On a core that it shares, it sleeps and does not yield. A rank that spins in a stream sync would
-// keep the core for a whole time slice after a yield, but a thread that wakes gets it at once.
+void ProxyThread::serve_in_its_place() {
+  constexpr int turns = 16;  // The caller's own polls are slower.
+  if (has_spare_core_) return;
+  const Lock guard = lock();
+  if (clients_.empty()) return;
+  has_stand_in_ = true;
+  for (int turn = 0; turn < turns; ++turn) serve_all();
+}
+
+// It never yields. A rank that spins in a stream sync would then keep the core for a whole time
+// slice, whereas a thread that wakes usually gets it at once.
 void ProxyThread::run() {
   constexpr std::chrono::microseconds polling_between_pauses{50};
   // By default Linux may prolong each sleep by 50 microseconds.
@@ -119,11 +128,15 @@ void ProxyThread::run() {
   Clock::time_point paused = moved;
   while (const std::optional<Activity> activity = take_turn()) {
     const Clock::time_point now = Clock::now();
-    if (*activity == Activity::moving) moved = paused = now;
+    if (*activity == Activity::moving) {
+      moved = paused = now;
+      Progress::instance().note_busy_proxy();
+    }
     const std::chrono::nanoseconds pause = pause_for(*activity, now - moved);
-    const bool polls_on = *activity != Activity::idle || pause.count() == 0;
-    if (polls_on && now - paused < polling_between_pauses) continue;
-    pause.count() == 0 ? std::this_thread::yield() : std::this_thread::sleep_for(pause);
+    if (pause.count() == 0) continue;
+    if (*activity != Activity::idle && now - paused < polling_between_pauses) continue;
+    std::this_thread::sleep_for(pause);
+    while (has_stand_in_.exchange(false)) std::this_thread::sleep_for(std::chrono::milliseconds(1));
     paused = Clock::now();
   }
 }

@@ -57,6 +57,10 @@ class ProxyThread {
   /// the calling one, and shuts all clients down.
   void finish();
 
+  /// For a thread that is waiting anyway. Without a spare core it serves the clients, and the proxy
+  /// thread sleeps for as long as such calls keep coming.
+  void serve_in_its_place();
+
   /// Says that spinning would take a core from a rank.
   void expect_no_spare_core() { has_spare_core_ = false; }
 
@@ -75,6 +79,7 @@ class ProxyThread {
   std::condition_variable wake_;
   std::vector<Client*> clients_;  ///< It changes under both locks.
   std::atomic<bool> has_spare_core_{true};
+  std::atomic<bool> has_stand_in_{false};
   std::atomic<bool> is_finished_{false};
   std::thread thread_;
 };

@@ -17,13 +17,15 @@ bool is_worth_prefetching(const std::vector<Move>& moves) {
 
 }  // namespace
 
-std::vector<Tile> cut_into_tiles(const std::vector<Move>& moves, std::vector<End>& terms) {
+std::vector<Tile> cut_into_tiles(const std::vector<Move>& moves, bool is_flagged,
+                                 std::vector<End>& terms) {
   struct Placed {
     std::int32_t field;
     std::int64_t offset;
     Tile tile;
   };
   std::vector<Placed> placed;
+  const std::uint32_t most_words = is_flagged ? tile_threads : tile_words;
   const bool prefetches = is_worth_prefetching(moves);
   for (const Move& move : join_row_ends(moves)) {
     Tile tile{move.from.front(), move.to, {}, move.word};
@@ -35,8 +37,8 @@ std::vector<Tile> cut_into_tiles(const std::vector<Move>& moves, std::vector<End
     for (int d = 0; d < move_dimensions - 1; ++d) tile.extent[d] = Divisor::of(move.extent[d]);
     const End& array = array_end(move);
     for (const std::uint32_t words = word_count(move); tile.first < words;
-         tile.first += tile_words) {
-      tile.count = std::min(tile_words, words - tile.first);
+         tile.first += most_words) {
+      tile.count = std::min(most_words, words - tile.first);
       placed.push_back(
           {array.field, array.offset + offset_of(array, position_of(tile, tile.first)), tile});
     }

@@ -61,8 +61,10 @@ struct Operands {
   Op op = Op::sum;
 };
 
-/// Tiles that together do `moves`, in the order in which they best run. Appends to `terms`.
-std::vector<Tile> cut_into_tiles(const std::vector<Move>& moves, std::vector<End>& terms);
+/// Tiles that together do `moves`, in the order in which they best run. Appends to `terms`. Flagged
+/// moves are small, so they are spread thinly, with one word for each thread.
+std::vector<Tile> cut_into_tiles(const std::vector<Move>& moves, bool is_flagged,
+                                 std::vector<End>& terms);
 
 /// Where a word lies within its move.
 struct Position {
@@ -90,13 +92,17 @@ HALOLINK_PORTABLE std::int64_t offset_of(const End& end, const Position& positio
 
 /// `offset_of`, for an end that may have a list.
 template <class Reach>
-HALOLINK_PORTABLE std::int64_t listed_offset_of(const End& end, Position position,
+HALOLINK_PORTABLE std::int64_t listed_offset_of(const End& end, const Position& position,
                                                 const std::uint32_t* lists, Reach reach) {
+  const std::int64_t offset = offset_of(end, position);
+  if (end.listed_dimension == End::no_list) return offset;
+  std::uint32_t place = 0;  // An index into `position` would move that out of the registers.
   HALOLINK_UNROLL
   for (int d = 0; d < move_dimensions; ++d) {
-    if (d == end.listed_dimension) position.at[d] = *reach(lists + end.list + position.at[d]);
+    place += position.at[d] * static_cast<std::uint32_t>(d == end.listed_dimension);
   }
-  return offset_of(end, position);
+  const std::int64_t index = *reach(lists + end.list + place);
+  return offset + end.stride[end.listed_dimension] * (index - place);
 }
 
 /// The address of an end's first word at `step`. Null if its field is absent from the call.

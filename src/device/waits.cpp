@@ -1,6 +1,7 @@
 #include "device/waits.hpp"
 
 #include "core/progress.hpp"
+#include "core/proxy_thread.hpp"
 #include "device/resources.hpp"
 
 namespace halolink::device {
@@ -9,6 +10,16 @@ void wait_for_stream(Device& device, const Settings& settings, Stream stream) {
   Progress::instance().wait_until(
       settings, [&] { return device.idle(stream); },
       [] { return "the host is waiting for the work on a CUDA stream"; });
+}
+
+void synchronize(Device& device, const Settings& settings, Stream stream) {
+  std::uint64_t polls = 0;  // It holds off the alarm. Waits for peers have alarms of their own.
+  const auto is_idle = [&] {
+    ProxyThread::instance().serve_in_its_place();
+    return device.idle(stream);
+  };
+  Progress::instance().wait_until(
+      settings, is_idle, [] { return ""; }, [&] { return ++polls; });
 }
 
 void copy_and_wait(const DevicePointer& device, const Settings& settings, void* to,

@@ -12,6 +12,10 @@ namespace halolink::device {
 /// Returns when the work queued on `stream` is done. Needs a `Scope`.
 void wait_for_stream(Device& device, const Settings& settings, Stream stream);
 
+/// The same for the application, whose work may take any time, and may be graphs that need the
+/// proxy.
+void synchronize(Device& device, const Settings& settings, Stream stream);
+
 /// Copies on a stream of its own, and returns when done. For set-up.
 void copy_and_wait(const DevicePointer& device, const Settings& settings, void* to,
                    const void* from, std::size_t bytes);

@@ -1,6 +1,7 @@
 #include "core/element.hpp"
 #include "device/array_check.hpp"
 #include "device/trace.hpp"
+#include "device/waits.hpp"
 #include "p2p/states.hpp"
 
 #include <halolink/communicator.hpp>
@@ -133,6 +134,18 @@ RouteChoice Communicator::route(int peer, Traffic traffic) const {
 
 bool Communicator::allreduce_is_capturable() const {
   return detail::live(state_, "Communicator").reducer.algorithm().capture_obstacle().empty();
+}
+
+void Communicator::synchronize(Stream stream) const {
+  const CommContext& context = context_in(state_);
+  device::Device* device = context.device().get();
+  if (device == nullptr) return;
+  device->require_own_stream("synchronize", stream);
+  const device::Scope scope(device);
+  if (device->capture_of(stream)) {
+    fail("synchronize: the stream is being captured. Call it after the graph's launch.");
+  }
+  device::synchronize(*device, context.settings(), stream);
 }
 
 void Communicator::reduce(const void* in, void* out, std::size_t count, Element element, Op op,

@@ -59,7 +59,7 @@ class MessageEngine final : public Task {
 
   bool advance() noexcept override;
   bool advances_without_mpi() const override { return packets_->has_any_ring(); }
-  bool outlasts_calls() const override { return true; }
+  bool wants_mpi_helper() const override { return has_mpi_helper_; }
   bool has_input() override;
 
  private:

@@ -31,9 +31,10 @@ std::string list_ranks(const std::vector<PeerWait::Awaited>& peers) {
 
 std::string advice_on_graph_waits() {
   if (Progress::instance().has_mpi_helper()) return {};
-  return concat(". If that rank is waiting for an MPI request of this one, complete it before the ",
-                "graph, or let halolink advance it with MPI_THREAD_MULTIPLE (",
-                ProxyThread::remedy(), ")");
+  return concat(
+      ". If that rank is waiting for an MPI request of this one, wait for the graph with ",
+      "Communicator::synchronize, or let halolink advance it with MPI_THREAD_MULTIPLE (",
+      ProxyThread::remedy(), ")");
 }
 
 CallTracker::CallTracker(CommContext& context, const Links& links, std::uint64_t id,
@@ -196,7 +197,8 @@ std::string CallTracker::describe_wait(const Awaited& peers) const {
 
 std::string CallTracker::describe_departure(int peer) const {
   return concat(sequence_->subject, " is waiting for rank ", peer,
-", which has left: it has dropped ", sequence_->owner, ", failed in it, or called MPI_Finalize. All ranks must make the same calls.");
+                ", which has left: it has dropped ", sequence_->owner,
+                ", failed in it, or called MPI_Finalize. All ranks must make the same calls.");
 }
 
 void CallTracker::end_job_on_fault() const {

@@ -24,8 +24,6 @@ struct DeviceProgram final : Program {
   }
   bool is_in_a_graph() const override { return graphs.any(); }
 
-  bool is_flagged() const { return !messages.empty() && messages.front().is_flagged; }
-
   Tiles tiles;
   /// A large message to a peer's host memory is packed on the device first. The `pack` of these
   /// tiles then copies it to the peer.
@@ -275,7 +273,7 @@ class DevicePlan final : public Plan {
     Kernel kernel = doorbells_.kernel();
     kernel.signature = signature_;
     kernel.lock = order_.lock_use();
-    kernel.is_flagged = program_->is_flagged();
+    kernel.is_flagged = tiles.is_flagged;
     if (call != nullptr && !call->any_on_device) return kernel;
     kernel.tiles = phase.data();
     kernel.tile_count = phase.size();

@@ -38,12 +38,13 @@ class Table {
 struct Tiles {
   Tiles() = default;
   Tiles(CommContext& context, const Moves& moves, Table<std::uint32_t> their_lists)
-      : lists(std::move(their_lists)) {
+      : lists(std::move(their_lists)), is_flagged(moves.is_flagged) {
     std::vector<End> ends;
-    pack = {context, device::cut_into_tiles(moves.pack, ends)};
+    pack = {context, device::cut_into_tiles(moves.pack, moves.is_flagged, ends)};
     // Ghosts share cache lines with the cells that were packed, so unpacking begins with the lines
     // that packing touched last, before they are evicted.
-    std::vector<device::Tile> backwards = device::cut_into_tiles(moves.unpack, ends);
+    std::vector<device::Tile> backwards =
+        device::cut_into_tiles(moves.unpack, moves.is_flagged, ends);
     std::reverse(backwards.begin(), backwards.end());
     unpack = {context, backwards};
     terms = {context, ends};
@@ -56,6 +57,7 @@ struct Tiles {
   Table<device::Tile> unpack;
   Table<End> terms;
   Table<std::uint32_t> lists;
+  bool is_flagged = false;
 };
 
 }  // namespace halolink::plan

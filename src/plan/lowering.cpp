@@ -43,9 +43,11 @@ void add_copy(const View& to, const View& from, Element element, DoubleBuffer me
   std::vector<Move> added;
   add_moves({to, from}, element, lists, added, 2 * std::int64_t{device::flagged_word_payload});
   for (Move& move : added) {
-    End& end = move.to.field == End::no_field ? move.to : move.from.front();
-    end.buffer = message.even + device::flagged_stretch * (end.buffer - message.even);
-    for (std::int64_t& stride : end.stride) stride *= device::flagged_stretch;
+    for (End* end : {&move.to, &move.from.front()}) {
+      if (end->field != End::no_field) continue;
+      end->buffer = message.even + device::flagged_stretch * (end->buffer - message.even);
+      for (std::int64_t& stride : end->stride) stride *= device::flagged_stretch;
+    }
     moves.push_back(move);
   }
 }
@@ -101,12 +103,14 @@ void leave_ranges_in_place(const Pattern& pattern, PeerMessages& messages) {
 Moves lower(const Pattern& pattern, const std::vector<PeerMessages>& messages,
             const std::vector<LinkBuffers>& places, Lists& lists) {
   Moves moves;
+  moves.is_flagged = !places.empty() && places.front().in.is_flagged;
   std::vector<std::vector<View>> arrivals;  // By peer: where each received region is read from.
   std::size_t link = 0;
   for (const PeerRegions& peer : pattern.peers) {
     const bool buffered = link < messages.size() && messages[link].peer == peer.rank;
     std::vector<View>& arrived = arrivals.emplace_back();
-    const LinkBuffers buffers = buffered ? places[link] : LinkBuffers{};
+    const LinkBuffers buffers =
+        buffered ? places[link] : LinkBuffers{{}, {nullptr, 0, moves.is_flagged}};
     if (!buffered) {
       for (const Region& region : peer.send) arrived.push_back(view_of(region));
     } else {
@@ -158,6 +162,7 @@ Moves relay(const Pattern& pattern, const std::vector<PeerMessages>& messages,
             const std::byte* base, const std::vector<LinkBuffers>& near,
             const std::vector<LinkBuffers>& far) {
   Moves moves;
+  moves.is_flagged = !far.empty() && far.front().in.is_flagged;
   Lists none;
   const auto add = [&](const std::vector<Region>& regions, DoubleBuffer here, DoubleBuffer there,
                        bool is_outgoing) {

@@ -22,19 +22,20 @@ bool suits_flags(const CommContext& context, const Pattern& widest) {
       widest.peers.size() > device::tile_threads) {
     return false;
   }
+  // Both count what is sent and what is received.
   std::size_t bytes = 0;
+  std::size_t own_bytes = 0;
   for (const PeerRegions& peer : widest.peers) {
-    if (peer.rank == context.all().rank()) continue;
     for (const std::vector<Region>* regions : {&peer.send, &peer.receive}) {
       for (const Region& region : *regions) {
         if (!is_of_whole_words(region)) return false;
-        bytes += region.bytes();
+        (peer.rank == context.all().rank() ? own_bytes : bytes) += region.bytes();
       }
     }
   }
   // Flags save about 2 microseconds, in which PCIe carries some 64 KiB each way.
   const bool shares_one_gpu = context.ranks_on_device() == ranks;
-  return bytes <= 2 * (shares_one_gpu ? 256 * kibibyte : 64 * kibibyte);
+  return bytes + own_bytes <= 512 * kibibyte && (shares_one_gpu || bytes <= 128 * kibibyte);
 }
 
 }  // namespace

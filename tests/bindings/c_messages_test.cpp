@@ -56,6 +56,8 @@ TEST_CASE("C: allreduce", "[c][reduce]") {
   CHECK_THAT(failure(reduce(HALOLINK_BYTE, HALOLINK_MAX)), mentions("has no max", "[1]"));
   CHECK_OK(reduce(HALOLINK_INT, HALOLINK_MAX));
   CHECK(out == std::array{last_rank(), 0});
+  CHECK(halolink_synchronize(comm.get(), nullptr) == HALOLINK_SUCCESS);
+  CHECK(halolink_synchronize(nullptr, nullptr) != HALOLINK_SUCCESS);
   CHECK(ask<int>(halolink_allreduce_is_capturable, comm.get()) == (backend().has_device() ? 1 : 0));
 }
 

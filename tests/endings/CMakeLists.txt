@@ -76,8 +76,10 @@ foreach(event IN ITEMS finalize reset callback callback-threads)
   halolink_add_mpi_test(NAME outlive.${event} RANKS 2 TIMEOUT 60 ENVIRONMENT ${environment}
                         COMMAND halolink-lifetimes ${event})
 endforeach()
-halolink_add_mpi_test(NAME outlive.helper RANKS 2 TIMEOUT 60 COMMAND halolink-lifetimes helper
-                      ENVIRONMENT ${environment} HALOLINK_PRETEND_NODES=2)
+foreach(scenario IN ITEMS helper one-core)
+  halolink_add_mpi_test(NAME idle.${scenario} RANKS 2 TIMEOUT 60 COMMAND halolink-lifetimes ${scenario}
+                        ENVIRONMENT ${environment} HALOLINK_PRETEND_NODES=2)
+endforeach()
 foreach(nodes IN ITEMS 1 2)
   foreach(call IN ITEMS exchange recv set-up communicator)
     halolink_add_mpi_test(NAME finalizes.${call}.nodes${nodes} RANKS 2 TIMEOUT 60

@@ -3,6 +3,7 @@
 #include <halolink/halolink.hpp>
 
 #include <fcntl.h>
+#include <sched.h>
 #include <unistd.h>
 
 #ifdef TESTS_WITH_CUDA
@@ -110,20 +111,28 @@ int call_while_finalizing(int thread_level) {
   return has_worked ? 0 : 1;
 }
 
-/// MPICH aborts if a second thread is in MPI when the program calls `MPI_Finalize`.
-int finalize_beside_helper() {
+/// With nothing pending, the helper thread must keep out of MPI in two cases. MPICH aborts if a
+/// second thread is in MPI when the program calls `MPI_Finalize`. And on a rank's only core, it
+/// could spin on a lock of MPI's that the rank holds.
+int idle_beside_helper(bool has_one_core) {
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
+  cpu_set_t cores;
+  CPU_ZERO(&cores);
+  CPU_SET(sched_getcpu(), &cores);
+  if (has_one_core) sched_setaffinity(0, sizeof(cores), &cores);
+  sched_getaffinity(0, sizeof(cores), &cores);
+#ifdef MPICH
+  const bool may_listen = false;
+#else
+  const bool may_listen = CPU_COUNT(&cores) > 1;
+#endif
   const Objects objects;
   const int before = polls_by_other_threads;
   usleep(500'000);
-  const bool was_quiet = polls_by_other_threads == before;
+  const bool has_listened = polls_by_other_threads != before;
   MPI_Finalize();
-#ifdef MPICH
-  return was_quiet ? 0 : 1;
-#else
-  return was_quiet ? 1 : 0;  // Here the helper may listen, which shows that its polls are counted.
-#endif
+  return has_listened == may_listen ? 0 : 1;
 }
 
 /// Rank 1 calls `MPI_Finalize` with all its objects alive, and rank 0 makes one more call.
@@ -182,7 +191,8 @@ int main(int argc, char** argv) {
     if (scenario == "finalize" || scenario == "reset") return outlive(scenario == "reset");
     if (scenario == "callback") return call_while_finalizing(MPI_THREAD_SINGLE);
     if (scenario == "callback-threads") return call_while_finalizing(MPI_THREAD_MULTIPLE);
-    if (scenario == "helper") return finalize_beside_helper();
+    if (scenario == "helper" || scenario == "one-core")
+      return idle_beside_helper(scenario != "helper");
     const std::string alone = "alone-in-";
     scenario.rfind(alone, 0) == 0 ? call_alone(scenario.substr(alone.size()))
                                   : fail_on_rank_1(scenario);

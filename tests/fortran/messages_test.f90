@@ -46,6 +46,9 @@ contains
     counts = [rank, -rank]
     call comm%allreduce_in_place(counts, halolink_min, stream=c_null_ptr)
     call check(all(counts == [0, -1]), "allreduce in place")
+    call comm%synchronize(c_null_ptr)
+    call comm%synchronize(1.5, ierr)
+    call check_error(ierr, halolink_error_argument, "stream")
     call comm%allreduce([3, 4 + rank], counts, halolink_max)
     call check(all(counts == [3, 5]), "allreduce of an expression")
 

@@ -4,6 +4,7 @@
 #include "device/deferred_free_list.hpp"
 #include "graphs/graph.hpp"
 #include "graphs/strip.hpp"
+#include "support/errors.hpp"
 #include "support/mpi_spy.hpp"
 #include "support/routes.hpp"
 
@@ -42,6 +43,38 @@ TEST_CASE("The proxy does not need the progress lock", "[device][graph][proxy][p
     const Replay replay(capture(stream.get(), [&] { u.step(halo, stream.get()); }));
     const ProgressLock lock;
     replay.launch(stream.get(), 3);
+    u.expect_steps(3, stream.get());
+  });
+}
+
+TEST_CASE("synchronize waits for a graph, and lets the application's MPI request through",
+          "[device][graph][peers]") {
+  const SharedStream stream = new_stream();
+  std::vector<RouteMix> mixes = proxied_mixes();
+  mixes.push_back(forced(Route::ipc));
+  std::vector<int> particles(256 * kib, my_rank());
+  const auto count = static_cast<int>(particles.size());
+  with_each(mixes, [&](const Communicator& comm) {
+    const Grid grid = strip_grid(comm, narrow);
+    const Strip u(grid, 0);
+    Halo halo(grid, {u.layout()});
+    std::string refusal;
+    const Replay replay(capture(stream.get(), [&] {
+      u.step(halo, stream.get());
+      refusal = error_of([&] { comm.synchronize(stream.get()); });
+    }));
+    CHECK_THAT(refusal, mentions("synchronize", "captured"));
+    MPI_Request sending = MPI_REQUEST_NULL;
+    if (my_rank() == 0) {
+      MPI_Issend(particles.data(), count, MPI_INT, 1, 7, MPI_COMM_WORLD, &sending);
+    } else if (my_rank() == 1) {
+      MPI_Recv(particles.data(), count, MPI_INT, 0, 7, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+    delay(stream.get(), 20);
+    replay.launch(stream.get(), 3);
+    comm.synchronize(stream.get());
+    CHECK(u.tally(job().side_stream.get()).checks == 3);
+    MPI_Wait(&sending, MPI_STATUS_IGNORE);
     u.expect_steps(3, stream.get());
   });
 }

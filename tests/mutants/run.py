@@ -96,7 +96,7 @@ MUTANTS = [
     Mutant("a reduction leaves its flags in the inbox", "device/run_reduction.hpp",
            "store_relaxed(word, FlaggedWord{0});", ""),
     Mutant("an exchange leaves its flags in the inbox", "device/run_flagged_tile.hpp",
-           "store_relaxed(sources[i], Flagged{});", ""),
+           "store_relaxed(flagged, Flagged{});", ""),
     Mutant("a plain call gives MPI device memory beside a proxy", "plan/proxy.cpp",
            "header.is_from_proxy = 1;", ""),
     Mutant("a call over nccl does not compare its headers", "plan/stream_transfers.cpp",

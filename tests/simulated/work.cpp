@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "device/run_flagged_tile.hpp"
+#include "device/run_tile.hpp"
 #include "simulated/kernel_signals.hpp"
 
 #include <algorithm>
@@ -47,7 +48,8 @@ template <TileKinds Kinds>
     if (!condition()) signals.spin_until(condition);
   };
   for (std::uint32_t thread = 0; thread < std::min(device::tile_threads, tile.count); ++thread) {
-    device::run_flagged_tile(tile, kernel.fields, kernel.operands, step, thread, spin, reach);
+    const device::WordCopy copy = locate_word(tile, kernel.fields, kernel.operands, thread, reach);
+    finish_copy(copy, load_ahead(copy), step, spin);
   }
 }
 

@@ -60,3 +60,7 @@ int halolink_allreduce(const halolink_communicator* comm, const void* in, void* 
 int halolink_allreduce_is_capturable(const halolink_communicator* comm, int* capturable) {
   return GUARDED(ARG(capturable) = ARG(comm).value.allreduce_is_capturable() ? 1 : 0);
 }
+
+int halolink_synchronize(const halolink_communicator* comm, halolink_stream stream) {
+  return GUARDED(ARG(comm).value.synchronize(stream));
+}

@@ -25,7 +25,7 @@ module halolink_communicators
     procedure :: size => rank_count
     procedure :: device, cuda_aware, route
     procedure :: send, recv, isend, irecv, sendrecv, probe, iprobe
-    procedure :: allreduce, allreduce_in_place, allreduce_is_capturable
+    procedure :: allreduce, allreduce_in_place, allreduce_is_capturable, synchronize
   end type
 
   abstract interface
@@ -61,6 +61,10 @@ module halolink_communicators
       integer(c_int), value :: peer, traffic
       integer(c_int), intent(inout) :: route
       type(c_ptr), intent(inout) :: passed_over
+    end function
+    integer(c_int) function c_synchronize(comm, stream) bind(c, name="halolink_synchronize")
+      import
+      type(c_ptr), value :: comm, stream
     end function
     type(c_ptr) function c_route_name(route) bind(c, name="halolink_route_name")
       import
@@ -385,4 +389,18 @@ contains
 
     allreduce_is_capturable = int_query(c_is_capturable, handle_of(self), ierr) /= 0
   end function
+
+  !> Waits for the work on `stream`, and advances MPI's requests and halolink's meanwhile. Local.
+  subroutine synchronize(self, stream, ierr)
+    class(halolink_communicator), intent(in) :: self
+    class(*), intent(in), optional :: stream
+    integer, intent(out), optional :: ierr
+    type(c_ptr) :: handle
+    integer :: code
+
+    code = halolink_success
+    call take_stream(stream, handle, code)
+    if (code == halolink_success) code = c_synchronize(handle_of(self), handle)
+    call conclude(code, ierr)
+  end subroutine
 end module halolink_communicators

@@ -28,16 +28,24 @@ struct Start {
   bool is_last;        ///< Every other block has started, and has read the step.
 };
 
-/// It needs no fence. All threads of a block call it, once in a kernel.
-inline __device__ Start count_start(Counters& counters) {
+// Counting the blocks as they start needs no fence. It is in two calls, so that other loads can
+// travel meanwhile. All threads make them, once in a kernel. Without `counts` they only read the
+// step.
+
+inline __device__ std::uint64_t count_start(Counters& counters, bool counts) {
   static_assert(offsetof(Counters, counted_blocks) == 0 && offsetof(Counters, step) == 4);
-  __shared__ unsigned long long before;
-  if (threadIdx.x == 0) before = atomicAdd(reinterpret_cast<unsigned long long*>(&counters), 1ULL);
+  auto* word = reinterpret_cast<unsigned long long*>(&counters);
+  if (threadIdx.x != 0) return 0;
+  return counts ? atomicAdd(word, 1ULL) : *word;
+}
+
+/// The last block must set `Counters::counted_blocks` back to 0.
+inline __device__ Start share_start(std::uint64_t counted, bool counts) {
+  __shared__ std::uint64_t before;
+  if (threadIdx.x == 0) before = counted;
   __syncthreads();
-  const Start start{static_cast<std::uint32_t>(before >> 32U),
-                    static_cast<std::uint32_t>(before) == gridDim.x - 1};
-  if (start.is_last && threadIdx.x == 0) counters.counted_blocks = 0;
-  return start;
+  return {static_cast<std::uint32_t>(before >> 32U),
+          counts && static_cast<std::uint32_t>(before) == gridDim.x - 1};
 }
 
 /// The values of `Counters::timeouts`. The last block replaces the first with the second once every

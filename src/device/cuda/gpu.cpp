@@ -46,6 +46,11 @@ class Gpu final : public Device {
     check(api_.get_context_id(context_, &context_id_), "cuCtxGetId");
   }
 
+  void load() {
+    const Scope scope(this);
+    can_start_early_ = load_kernels();
+  }
+
   ThreadState enter() override {
     if (!usable()) {
       fail("the CUDA context is gone. Make halolink's objects again after cudaDeviceReset.");
@@ -177,11 +182,11 @@ class Gpu final : public Device {
   }
 
   void launch(const Kernel& kernel, Stream stream) override {
-    cuda::launch(kernel, multiprocessors_, stream);
+    cuda::launch(kernel, target_for(stream));
   }
 
   void reduce(const Reduction& reduction, Stream stream) override {
-    cuda::launch(reduction, stream);
+    cuda::launch(reduction, target_for(stream));
   }
 
   void run_headers(const HeaderKernel& kernel, Stream stream) override {
@@ -206,6 +211,11 @@ class Gpu final : public Device {
   }
 
  private:
+  // A graph gains nothing from an early start, and older drivers cannot capture one.
+  Target target_for(Stream stream) {
+    return {stream, multiprocessors_, can_start_early_ && !capture_of(stream)};
+  }
+
   /// False after `cudaDeviceReset` and while the process exits. Stale handles can crash CUDA.
   bool usable() const noexcept {
     unsigned long long id = 0;
@@ -226,6 +236,7 @@ class Gpu final : public Device {
   int ordinal_;
   bool under_mps_;
   int multiprocessors_ = 0;
+  bool can_start_early_ = false;
   CUcontext context_ = nullptr;
   unsigned long long context_id_ = 0;
 };
@@ -234,8 +245,7 @@ class Gpu final : public Device {
 
 DevicePointer open_gpu(int ordinal) {
   auto gpu = std::make_shared<Gpu>(ordinal);
-  const Scope scope(gpu.get());
-  load_kernels();
+  gpu->load();
   return gpu;
 }
 

@@ -109,7 +109,9 @@ inline __device__ void ring_and_wait(const Handshake& handshake, const Doorbell&
                                      std::uint32_t step, Signals signals) {
   const auto for_each_doorbell = [&](auto action) {
     for (std::uint32_t i = threadIdx.x; i < handshake.doorbell_count; i += blockDim.x) {
-      action(i == threadIdx.x ? first : handshake.doorbells[i], i);
+      Doorbell doorbell = first;
+      if (i != threadIdx.x) doorbell = handshake.doorbells[i];
+      action(doorbell, i);
     }
   };
   if (signals.ring) {
@@ -130,14 +132,14 @@ inline __device__ void ring_and_wait(const Handshake& handshake, const Doorbell&
 
 // These two are for flagged messages, and give each doorbell a thread of the block.
 
-/// `word` is the thread's own doorbell as the kernel found it.
 inline __device__ void ring_flagged(const Handshake& handshake, const Doorbell& first,
-                                    std::uint64_t word, std::uint32_t step, Signals signals) {
+                                    std::uint32_t step, Signals signals) {
   if (threadIdx.x < handshake.doorbell_count) {
-    const auto previous_half = static_cast<std::uint32_t>(word >> 32U * ((step - 1) & 1U));
-    ring_without_fence(first, step, signals.signature, previous_half != 0);
+    ring_without_fence(first, step, signals.signature, heard_without_fence(first, step - 1) != 0);
   }
-  if (threadIdx.x == blockDim.x - 1) publish_step(handshake, step);
+  if (threadIdx.x != blockDim.x - 1) return;
+  handshake.counters->counted_blocks = 0;
+  publish_step(handshake, step);
 }
 
 inline __device__ void await_flagged(const Handshake& handshake, const Doorbell& first,

@@ -2,6 +2,7 @@
 
 #include "device/cuda/api.hpp"
 #include "device/cuda/flagged_copy.cuh"
+#include "device/cuda/flagged_kernel.cuh"
 #include "device/cuda/handshake.cuh"
 #include "device/cuda/reduction.cuh"
 #include "device/cuda/tile_kernels.cuh"
@@ -59,11 +60,6 @@ void enqueue(void (*kernel)(Arguments...), unsigned blocks, unsigned threads, St
         "cudaLaunchKernelExC");
 }
 
-bool early() {
-  static const bool on = getenv("PDL") != nullptr;
-  return on;
-}
-
 template <std::size_t Capacity>
 auto function_for(const Kernel& kernel) {
   if (kernel.is_flagged) return run_flagged<Capacity>;
@@ -76,19 +72,22 @@ auto function_for(const Kernel& kernel) {
 }
 
 template <std::size_t Capacity>
-void enqueue_tiles(const Kernel& kernel, Signals signals, std::uint32_t blocks, Stream stream) {
+void enqueue_tiles(const Kernel& kernel, Signals signals, std::uint32_t blocks,
+                   const Target& target) {
   Parameters<Capacity> params{kernel.tiles,       kernel.later_tiles, kernel.tile_count,
                               kernel.later_count, kernel.steps_ahead, signals,
                               kernel.handshake,   kernel.operands,    {}};
   std::copy_n(kernel.fields, kernel.field_count, params.fields);
-  enqueue(function_for<Capacity>(kernel), blocks, tile_threads, stream, early(), params);
+  enqueue(function_for<Capacity>(kernel), blocks, tile_threads, target.stream, target.starts_early,
+          params);
 }
 
 template <class Function>
-void load(Function* kernel) {
+cudaFuncAttributes load(Function* kernel) {
   cudaFuncAttributes attributes{};
   check(cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(kernel)),
         "loading halolink's kernels (does CMAKE_CUDA_ARCHITECTURES cover this GPU?)");
+  return attributes;
 }
 
 template <std::size_t Capacity>
@@ -102,18 +101,18 @@ void load_sized() {
 
 }  // namespace
 
-void load_kernels() {
+bool load_kernels() {
   load_sized<few_fields>();
   load_sized<max_fields>();
   load(run_handshake);
   load(run_lock);
   load(run_headers);
   load(run_copy);
-  load(run_reduction);
+  return load(run_reduction).ptxVersion >= 90;
 }
 
-void launch(const Reduction& reduction, Stream stream) {
-  enqueue(run_reduction, 1, reduction_threads, stream, early(), reduction);
+void launch(const Reduction& reduction, const Target& target) {
+  enqueue(run_reduction, 1, reduction_threads, target.stream, target.starts_early, reduction);
 }
 
 void launch(const HeaderKernel& kernel, Stream stream) {
@@ -125,15 +124,16 @@ void launch(const FlaggedCopy& copy, Stream stream) {
           stream, false, copy, static_cast<std::uint32_t>(FlaggedCopy::part_bytes(copy.bytes)));
 }
 
-void launch(const Kernel& kernel, int multiprocessors, Stream stream) {
+void launch(const Kernel& kernel, const Target& target) {
   const Signals signals{kernel.compare_signatures, kernel.ring, kernel.wait, kernel.lock,
                         kernel.signature};
   if (kernel.lock == CallLock::take || kernel.lock == CallLock::release) {
-    enqueue(run_lock, 1, 1, stream, false, kernel.handshake, signals);
+    enqueue(run_lock, 1, 1, target.stream, false, kernel.handshake, signals);
     return;
   }
   // One wave of blocks loops over the tiles, so that few of them pay for the handshake's fence.
-  const auto wave = static_cast<std::uint32_t>(blocks_per_sm * multiprocessors);
+  const int per_sm = kernel.is_flagged ? flagged_blocks_per_sm : blocks_per_sm;
+  const auto wave = static_cast<std::uint32_t>(per_sm * target.multiprocessors);
   // Blocks that wait must leave room for other ranks and other streams.
   const std::uint32_t max_waiting_blocks = wave / std::max(blocks_per_sm, kernel.ranks_on_device);
   // One launch gives each later tile and each doorbell a thread, and has no code for folds.
@@ -143,19 +143,19 @@ void launch(const Kernel& kernel, int multiprocessors, Stream stream) {
   if (kernel.later_count > 0 && !fits_one_launch) {
     Kernel first = kernel;
     first.later_count = 0;
-    launch(first, multiprocessors, stream);
-    launch(kernel.later_part(), multiprocessors, stream);
+    launch(first, target);
+    launch(kernel.later_part(), target);
     return;
   }
   const std::uint32_t blocks = std::min(wave, std::max(kernel.tile_count, kernel.later_count));
   if (blocks == 0) {
     if (kernel.ring || kernel.wait || kernel.compare_signatures) {
-      enqueue(run_handshake, 1, handshake_threads, stream, false, kernel.handshake, signals);
+      enqueue(run_handshake, 1, handshake_threads, target.stream, false, kernel.handshake, signals);
     }
   } else if (kernel.field_count <= few_fields) {
-    enqueue_tiles<few_fields>(kernel, signals, blocks, stream);
+    enqueue_tiles<few_fields>(kernel, signals, blocks, target);
   } else {
-    enqueue_tiles<max_fields>(kernel, signals, blocks, stream);
+    enqueue_tiles<max_fields>(kernel, signals, blocks, target);
   }
 }
 

@@ -3,7 +3,7 @@
 // The kernels that run a `Kernel` with tiles.
 
 #include "device/cuda/blocks.cuh"
-#include "device/run_flagged_tile.hpp"
+#include "device/run_tile.hpp"
 
 #include <cstddef>
 #include <cstdint>
@@ -60,16 +60,15 @@ __device__ __forceinline__ void run_first_tiles(const Parameters<Capacity>& para
   }
 }
 
-/// Runs the block's one later tile, of which `piece` is, once the doorbells have rung for `step`.
-/// The last block has waited for that, and also runs the tiles of blocks that have timed out.
+/// Calls `run(true)` for the block's one later tile, which is in `slot`, once the doorbells have
+/// rung for `step`. The last block has waited for that. It also puts the tile of each block that
+/// has timed out into `slot`, and calls `run(false)`.
 template <bool IsFlagged, std::size_t Capacity, class Run>
 __device__ __forceinline__ void run_later_tiles(const Parameters<Capacity>& params,
-                                                const Doorbell& first, uint4 piece,
+                                                const Doorbell& first, TileSlot& slot,
                                                 std::uint32_t step, bool is_last, Run run) {
-  __shared__ TileSlot slot;
   bool runs = blockIdx.x < params.later_count;
   bool has_timed_out = false;
-  slot.store(piece);
   if (is_last) {
     __syncthreads();
     has_timed_out = end_timeouts(*params.handshake.counters, params.later_count, step);
@@ -77,7 +76,7 @@ __device__ __forceinline__ void run_later_tiles(const Parameters<Capacity>& para
     return;
   }
   for (std::uint32_t other = 0;; ++other) {
-    if (runs) run(slot.tile());
+    if (runs) run(other == 0);
     if (!is_last || __syncthreads_or(has_timed_out && threadIdx.x >= other ? 1 : 0) == 0) return;
     slot.store(TileSlot::fetch(params.later_tiles, params.later_count, other));
     runs = __syncthreads_or(has_timed_out && threadIdx.x == other ? 1 : 0) != 0;
@@ -116,39 +115,13 @@ __global__ void __launch_bounds__(tile_threads, blocks_per_sm)
   const auto run = [&](const Tile& tile) {
     run_tile<Kinds>(tile, params.fields, params.operands, step, threadIdx.x, Identically{});
   };
+  __shared__ TileSlot later_slot;
+  later_slot.store(later_piece);
   run_first_tiles(params, piece, run);
   const bool is_last = is_last_to_finish(counters);
   if (is_last) ring_and_wait(params.handshake, first, step - 1, params.signals);
-  run_later_tiles<false>(params, first, later_piece, step, is_last, run);
-}
-
-/// Any part of an exchange of flagged messages. The last block to start rings, before it packs.
-/// No block waits until it has packed, so a rank that hears the ring is sure to get every word, and
-/// can spin for it without a timeout of its own.
-template <std::size_t Capacity>
-__global__ void __launch_bounds__(tile_threads, blocks_per_sm)
-    run_flagged(const Parameters<Capacity> params) {
-  const Handshake& handshake = params.handshake;
-  const Doorbell first = first_doorbell(handshake);
-  const uint4 piece = TileSlot::fetch(params.tiles, params.tile_count, blockIdx.x);
-  const uint4 later_piece = TileSlot::fetch(params.later_tiles, params.later_count, blockIdx.x);
-  follow_earlier_kernel();
-  const std::uint32_t is_locked = handshake.counters->is_locked;
-  const std::uint64_t word = first.mine == nullptr ? 0 : load_relaxed(first.mine);
-  const Start start = params.signals.ring ? count_start(*handshake.counters)
-                                          : Start{handshake.counters->step, false};
-  check_for_faults(handshake, start.step, is_locked, params.signals);
-  const std::uint32_t step = start.step + params.steps_ahead;
-  if (start.is_last) ring_flagged(handshake, first, word, step, params.signals);
-  const auto run = [&](const Tile& tile) {
-    const auto spin_until = [&](auto condition) { spin(handshake.timeout_ns, condition); };
-    run_flagged_tile(tile, params.fields, params.operands, step, threadIdx.x, spin_until,
-                     Identically{});
-  };
-  run_first_tiles(params, piece, run);
-  if (!params.signals.wait) return;
-  if (start.is_last) await_flagged(handshake, first, step, params.signals);
-  run_later_tiles<true>(params, first, later_piece, step, start.is_last, run);
+  run_later_tiles<false>(params, first, later_slot, step, is_last,
+                         [&](bool /*is_own*/) { run(later_slot.tile()); });
 }
 
 }  // namespace halolink::device::cuda
