@@ -113,6 +113,10 @@ add_suite_run(host.np4.liveness 4 host "[liveness],[stress]" --plain-mpi-init)
 foreach(backend IN ITEMS simulated cuda)
   add_suite_run(${backend}.np2.liveness 2 ${backend} "[liveness],[stress]" --plain-mpi-init)
 endforeach()
+# On a rank's only core, the helper calls MPI just while a request is pending.
+halolink_add_mpi_test(NAME simulated.np2.one-core RANKS 2 LABELS simulated TIMEOUT 600
+                      COMMAND halolink-tests "[liveness],[stress],[proxy],*busy*,synchronize*"
+                              --one-core)
 # A transport that only the tests know takes the place of the library's own.
 foreach(backend IN ITEMS simulated cuda)
   add_suite_run(${backend}.np3.toy 3 ${backend} ${usual} --toy-transport)

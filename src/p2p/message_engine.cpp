@@ -60,6 +60,7 @@ void MessageEngine::post(const Handle& operation, Stream stream) {
   Progress& progress = Progress::instance();
   progress.add(*this);
   ++open_operations_;
+  if (!operation->is_blocking) operation->pending = pending_requests_;
   try {
     if (device::is_on_device(operation->end.memory))
       operation->host_driven = progress.begin_host_driven_work();
@@ -220,6 +221,7 @@ void MessageEngine::end(Operation& operation, std::exception_ptr error) noexcept
   operation.receive.preposted.reset();
   operation.ready = {};
   operation.host_driven.reset();
+  operation.pending.reset();
 }
 
 void MessageEngine::give_up(const Handle& operation, std::exception_ptr error) noexcept {

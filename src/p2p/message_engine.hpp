@@ -59,7 +59,9 @@ class MessageEngine final : public Task {
 
   bool advance() noexcept override;
   bool advances_without_mpi() const override { return packets_->has_any_ring(); }
-  bool wants_mpi_helper() const override { return has_mpi_helper_; }
+  bool wants_mpi_helper() const override {
+    return has_mpi_helper_ || pending_requests_.use_count() > 1;
+  }
   bool has_input() override;
 
  private:
@@ -126,7 +128,8 @@ class MessageEngine final : public Task {
 
   CommContext& context_;
   int rank_;
-  bool has_mpi_helper_;
+  bool has_mpi_helper_;  ///< See `PeerInfo`.
+  std::shared_ptr<void> pending_requests_ = std::make_shared<char>();
   std::shared_ptr<PacketChannel> packets_;
   Announcer announcer_;
   Messages matcher_;

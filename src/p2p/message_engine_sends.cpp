@@ -39,7 +39,7 @@ void MessageEngine::post_send(const Handle& send, Stream stream) {
   if (const Packet* announcement = peer.remote ? peer.remote->find(send->tag) : nullptr) {
     note_announcement(*send, *announcement);
   }
-  if (!send->is_blocking && !has_mpi_helper_) {
+  if (!send->is_blocking && !has_mpi_helper_ && !Progress::instance().has_mpi_helper()) {
     send->send.detaches = transport::is_host_driven(route);
     request.fixes_route = !send->send.detaches;
   }
@@ -159,6 +159,7 @@ void MessageEngine::drive_send(const Handle& send) {
   if (may_leave && send->transfer->has_left_array()) {
     state.is_released = true;
     send->host_driven.reset();
+    send->pending.reset();
   }
 }
 

@@ -56,6 +56,7 @@ struct Operation {
   device::Completion ready;
   std::unique_ptr<transport::Pipeline> transfer;
   Progress::HostDrivenWork host_driven;
+  std::shared_ptr<void> pending;  ///< Counts it, while it is a request that has not ended.
   /// It is complete only when these have left, so that the peer needs no further call.
   std::size_t unsent_packets = 0;
   std::optional<std::list<Handle>::iterator> place;  ///< In the `PollList`.

@@ -22,7 +22,7 @@ struct PeerInfo {
   bool has_device = false;
   bool cuda_aware = false;
   bool checks_calls = false;
-  /// Whether a thread of its own keeps its one-off messages over MPI moving.
+  /// Whether a thread of its own answers packets over MPI, even if it has no request pending.
   bool has_mpi_helper = false;
   bool may_have_proxy = false;
   /// Its setting `routes`. An empty list allows every route.

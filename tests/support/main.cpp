@@ -14,6 +14,7 @@
 //   [local]      exactly one rank: it uses no peer, so once is enough
 
 #include "core/progress.hpp"
+#include "core/proxy_thread.hpp"
 #include "simulated/nccl.hpp"
 #include "support/job.hpp"
 #include "support/runner.hpp"
@@ -148,6 +149,10 @@ int run_suite(int argc, char** argv) {
   static auto* const simulated_driver = new simulated::Driver;
   choose_driver(flags, *simulated_driver);
 
+  if (flags.one_core) {
+    Progress::instance().expect_one_core();
+    ProxyThread::instance().expect_no_spare_core();
+  }
   if (flags.plain_mpi_init) MPI_Init(&argc, &argv);
   const Outcome outcome = run_in_environment(runner, argc, argv);
   int finalized = 0;

@@ -122,6 +122,7 @@ Runner::Runner() : session_(std::make_unique<Catch::Session>()) {
       Opt(flags_.cases, "count")["--cases"]("how many random grids to try (20)") |
       Opt(flags_.operations, "count")["--operations"]("length of the stress test, over all ranks") |
       Opt(flags_.time_limit_seconds, "seconds")["--time-limit"]("end the stress test early") |
+      Opt(flags_.one_core)["--one-core"]("behave as a rank that is bound to one core") |
       Opt(flags_.nccl)["--nccl"]("also use the route nccl on a real GPU") |
       Opt(flags_.toy_transport)["--toy-transport"]("use a route that the tests add themselves") |
       Opt(flags_.plain_mpi_init)["--plain-mpi-init"]("start MPI with MPI_Init, without threads") |

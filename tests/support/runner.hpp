@@ -20,6 +20,7 @@ struct Flags {
   bool one_queue = false;
   bool toy_transport = false;
   bool nccl = false;
+  bool one_core = false;
   bool plain_mpi_init = false;
   std::uint32_t delay_seed = 1;
   std::uint64_t seed = 1;
