@@ -13,7 +13,7 @@ bool has_graph_loops();
 
 /// Runs what `enqueue` queues on the executor's stream, again and again, until it leaves 0 in
 /// `*goes_on`, which is in device memory. The loop is the `while` node of a CUDA graph, so the host
-/// launches it once and then only waits. It uses nothing of halolink.
+/// launches it once and then only waits.
 void loop_in_graph(const halolink::Communicator& comm, const app::Executor& executor,
                    const int* goes_on, const std::function<void()>& enqueue);
 

@@ -6,6 +6,7 @@
 
 #include <halolink/halolink.hpp>
 
+#include <algorithm>
 #include <cmath>
 
 namespace hl = halolink;
@@ -137,6 +138,13 @@ Solution solve(MPI_Comm ranks, const Mesh& mesh, int most_iterations, bool wants
   solution.graph_obstacle =
       app::capture_obstacle(ranks, executor, halo.capturable() && comm.allreduce_is_capturable());
   if (executor.on_gpu() && !has_graph_loops()) solution.graph_obstacle = "loops need CUDA 12.4";
+  const std::vector<hl::HaloPeer> peers = halo.peers();
+  const bool uses_nccl = std::any_of(peers.begin(), peers.end(), [](const hl::HaloPeer& peer) {
+    return peer.route == hl::Route::nccl;
+  });
+  if (solution.graph_obstacle.empty())
+    solution.graph_obstacle =
+        app::first_obstacle(ranks, uses_nccl ? "a loop cannot hold NCCL's work" : "");
   if (!wants_graph) solution.graph_obstacle = "--no-graph was given";
 
   algebra.dot(r.get(), r.get(), &scalars->norm);

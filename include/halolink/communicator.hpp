@@ -108,7 +108,7 @@ class HALOLINK_API Communicator {
 
   /// Waits for the work on `stream`, as `cudaStreamSynchronize` does. Meanwhile it advances MPI's
   /// requests and halolink's, and on a rank without a spare core it runs the transfers of graphs.
-  /// Local. Without a GPU it returns at once.
+  /// Local. Without a GPU it takes no stream, and returns at once.
   void synchronize(Stream stream = nullptr) const;
 
   /// `send` for untyped memory.

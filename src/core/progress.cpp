@@ -95,10 +95,11 @@ void Progress::finalize() {
 
 void Progress::add(Task& task) {
   const Lock guard = lock();
+  // The helper may have parked beside this very task, if that had no use for it then.
+  if (has_mpi_helper() || task.advances_without_mpi()) unpark();
   if (std::find(tasks_.begin(), tasks_.end(), &task) != tasks_.end()) return;
   tasks_.push_back(&task);
   busy_ = true;
-  if (has_mpi_helper() || task.advances_without_mpi()) unpark();
 }
 
 void Progress::listen(Task& task) {
@@ -125,11 +126,18 @@ void Progress::unpark() {
 }
 
 void Progress::assist_gpu_wait(std::function<bool()> lasts) {
+  {
+    const std::lock_guard guard(assist_mutex_);
+    assisted_wait_lasts_ = std::move(lasts);
+  }
   // The caller must never block. If the lock is taken it comes again.
-  const Lock guard(mutex_, std::try_to_lock);
-  if (!guard) return;
-  assisted_wait_lasts_ = std::move(lasts);
-  wake_helper();
+  if (const Lock guard(mutex_, std::try_to_lock); guard) wake_helper();
+}
+
+bool Progress::assisted_wait_lasts() {
+  const std::lock_guard guard(assist_mutex_);
+  if (assisted_wait_lasts_ && !assisted_wait_lasts_()) assisted_wait_lasts_ = nullptr;
+  return assisted_wait_lasts_ != nullptr;
 }
 
 void Progress::keep_mpi_moving() {
@@ -137,6 +145,7 @@ void Progress::keep_mpi_moving() {
   if (!mpi::may_call()) return;
   PeerMonitor::poll_next();
   StreamWaits::instance().examine();
+  instance().assisted_wait_lasts();
 }
 
 void Progress::remove(Task& task) {
@@ -188,8 +197,8 @@ void Progress::yield_now_and_then(Clock::time_point& next) {
 /// Returns whether a GPU has been in one wait since the last call.
 bool Progress::serve_gpu_waits() noexcept {
   try {
-    if (assisted_wait_lasts_ && !assisted_wait_lasts_()) assisted_wait_lasts_ = nullptr;
-    if (!StreamWaits::instance().examine() && !assisted_wait_lasts_) return false;
+    const bool is_assisting = assisted_wait_lasts();
+    if (!StreamWaits::instance().examine() && !is_assisting) return false;
     // Each call of MPI may move only one fragment of a message.
     for (int calls = 0; calls < polls_in_a_row / 4; ++calls) PeerMonitor::poll_next();
   } catch (const std::exception&) {

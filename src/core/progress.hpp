@@ -76,7 +76,7 @@ class Progress {
   /// Makes the helper look at the `StreamWaits`. Needs the lock.
   void wake_helper();
   /// Makes the helper keep MPI moving during a wait on the GPU that only a watchdog sees. `lasts`
-  /// runs under the lock.
+  /// runs under the lock, on the helper or in a wait that lasts, and may call MPI.
   void assist_gpu_wait(std::function<bool()> lasts);
 
   [[nodiscard]] Lock lock() {
@@ -151,6 +151,7 @@ class Progress {
   bool helper_has_work() const;
   void add_listeners_with_input(std::size_t most);
   void park(Lock& guard);
+  bool assisted_wait_lasts();
   bool serve_gpu_waits() noexcept;
   void queue_for(Lock& guard);
   void yield_now_and_then(Clock::time_point& next);
@@ -172,6 +173,7 @@ class Progress {
   std::atomic<bool> expects_end_of_threads_{false};
   std::atomic<bool> is_finalizing_{false};
   OnFinalize on_finalize_;
+  std::mutex assist_mutex_;  ///< Is taken after the lock. Nothing blocks under it.
   std::function<bool()> assisted_wait_lasts_;
   bool threads_have_ended_ = false;
   bool parked_ = false;

@@ -139,7 +139,12 @@ bool Communicator::allreduce_is_capturable() const {
 void Communicator::synchronize(Stream stream) const {
   const CommContext& context = context_in(state_);
   device::Device* device = context.device().get();
-  if (device == nullptr) return;
+  if (device == nullptr && stream == nullptr) return;
+  if (device == nullptr) {
+    fail(
+        "synchronize: a stream was given, but the communicator has no GPU. Change the option "
+        "`memory`, or use cudaStreamSynchronize.");
+  }
   device->require_own_stream("synchronize", stream);
   const device::Scope scope(device);
   if (device->capture_of(stream)) {

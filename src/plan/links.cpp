@@ -47,7 +47,6 @@ Links::Links(CommContext& context, const std::vector<PeerMessages>& widest, bool
     }
     link.traffic = on_device && link.peer_is_on_device ? Traffic::halo : Traffic::host;
   }
-  if (config.route) context.start(*config.route);
   const transport::NodeErrors errors = open_channels(on_device);
   std::size_t headers = 0;
   for (Link& link : links_) link.header_index = link.capabilities.stream_ordered ? headers++ : 0;

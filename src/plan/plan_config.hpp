@@ -22,7 +22,7 @@ enum class Direct { unless_small, never, always };
 
 /// The choices that change a plan's speed and nothing else. All ranks make the same.
 struct PlanConfig {
-  /// Taken by each pair that can, in place of its usual route.
+  /// Taken by each pair that can, in place of its usual route. It must have been started.
   std::optional<Route> route;
   Signalling signalling = Signalling::flags;
   /// Of messages that are copied between device and host memory while they travel.

@@ -42,6 +42,7 @@ Proxy::Proxy(CommContext& context, std::shared_ptr<CallSequence> sequence,
       is_idle_(std::move(is_idle)),
       words_(take_pinned(context, 2 * proxy_word_distance)),
       doorbell_{proxy_word(words_.data, 0), proxy_word(words_.data, 1)},
+      has_timeout_(context.settings().timeout.has_value()),
       watchdog_(context.watchdog()),
       watch_(watchdog_->watch([this] { return describe_wait(); })) {
   std::memset(words_.data, 0, words_.bytes);
@@ -150,10 +151,16 @@ std::optional<std::string> Proxy::describe_wait() {
   const bool has_job = has_input();
   const std::optional<Snapshot> now = has_job ? snapshot() : std::nullopt;
   checks_while_blocked_ = has_job && !now ? checks_while_blocked_ + 1 : 0;
-  if (checks_while_blocked_ == checks_before_ending) {
-    end_job_for_gpu(concat(sequence_->subject, " cannot go on, because a call of MPI that should not block has not returned. ",
-        "MPI is probably copying device memory for another request, and that copy is queued behind the graph. ",
-        "Complete transfers of device arrays before you launch the graph."));
+  if (checks_while_blocked_ > 0) {
+    const std::string blocked =
+        concat(sequence_->subject,
+               " cannot go on, because a call of MPI that should not block has not returned. ",
+               "MPI is probably copying device memory for another request, and that copy is queued "
+               "behind the graph. ",
+               "Complete transfers of device arrays before you launch the graph");
+    if (checks_while_blocked_ == checks_before_ending && !has_timeout_)
+      end_job_for_gpu(blocked + ".");
+    return blocked;
   }
   if (!now) return std::nullopt;
   if (std::exchange(chunks_at_last_check_, now->chunks_done) != now->chunks_done) {

@@ -79,11 +79,12 @@ class Proxy final : public ProxyThread::Client, public Task {
   /// Of the running job. The latest time there is stands for none.
   std::atomic<Clock::time_point> began_{Clock::time_point::max()};
 
-  std::optional<PeerWait> wait_;          ///< Under the progress lock.
+  std::optional<PeerWait> wait_;  ///< Under the progress lock.
 
   // The watchdog's:
   std::size_t chunks_at_last_check_ = 0;
   int checks_while_blocked_ = 0;
+  bool has_timeout_;
   std::shared_ptr<Watchdog> watchdog_;
   Watchdog::Watch watch_;
 };

@@ -131,8 +131,7 @@ void StreamTransfers::connect() {
 void StreamTransfers::enqueue(const std::vector<PeerMessages>& messages, std::uint32_t signature,
                               device::Capture capture, Stream stream) {
   device::Device& device = *context_.device();
-  // The plans of several communicators may share a route's connections.
-  const std::uint64_t plan = scramble(context_.token() + tracker_.sequence()->id);
+  const std::uint64_t plan = tracker_.sequence()->id;
   device.run_headers({for_kernels_, plan << 32U | signature}, stream);
   if (!capture) device.record(begun_.get(), stream);
   enqueue_messages(messages, stream);

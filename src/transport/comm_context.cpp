@@ -1,6 +1,5 @@
 #include "transport/comm_context.hpp"
 
-#include "core/numbers.hpp"
 #include "core/progress.hpp"
 #include "core/proxy_thread.hpp"
 #include "device/deferred_free_list.hpp"
@@ -142,9 +141,9 @@ PeerInfo CommContext::describe_this_rank(int node, const CudaAwareness& awarenes
                 awareness.aware,
                 settings().check_calls,
                 Progress::instance().has_idle_mpi_helper(),
-                Progress::instance().has_mpi_helper()};
+                Progress::instance().has_mpi_helper(),
+                settings().stream_waits};
   for (const Route route : settings().routes) mine.listed.at(mine.listed_count++) = route;
-  mine.token = random_token();
   // It is judged by a rank like this one, as far away as any is.
   PeerInfo like = mine;
   ++like.rank;
@@ -167,7 +166,6 @@ void CommContext::exchange_peer_info(const CudaAwareness& awareness) {
     for (const int rank : node_ranks) monitor_->contact(rank);
   }
   std::vector<PeerInfo> peers = all_.gather(describe_this_rank(node_ranks.front(), awareness));
-  token_ = peers.front().token;
   checks_calls_ =
       std::any_of(peers.begin(), peers.end(), [](const auto& peer) { return peer.checks_calls; });
   router_ = {all_.rank(), std::move(peers), std::move(node_ranks), awareness, settings().log};

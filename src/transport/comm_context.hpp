@@ -83,8 +83,6 @@ class CommContext {
   /// The MPI tags that this rank picks for payloads that it receives, and that it sends early.
   const std::shared_ptr<Tags>& receiver_tags() const { return receiver_tags_; }
   Tags& sender_tags() { return sender_tags_; }
-  /// Alike on all ranks, and different for each communicator.
-  std::uint64_t token() const { return token_; }
   /// Numbers the grids and maps alike on all ranks, since they are made in the same order.
   std::uint64_t next_domain() { return domains_++; }
   const std::shared_ptr<Watchdog>& watchdog() const { return watchdog_; }
@@ -120,7 +118,6 @@ class CommContext {
   Staging host_staging_;
   std::map<Route, std::unique_ptr<Transport>> transports_;
   std::set<Route> started_;
-  std::uint64_t token_ = 0;
   std::optional<device::CopyEngine> copy_engine_;
   std::shared_ptr<device::StreamOrder> captured_rings_;
   memory::PoolTable pools_{node_.rank()};

@@ -25,13 +25,13 @@ struct PeerInfo {
   /// Whether a thread of its own answers packets over MPI, even if it has no request pending.
   bool has_mpi_helper = false;
   bool may_have_proxy = false;
+  bool stream_waits = true;
   /// Its setting `routes`. An empty list allows every route.
   std::uint8_t listed_count = 0;
   std::array<Route, most_routes> listed{};
   /// The sizes of its staging slots.
   std::size_t host_slot_bytes = 0;
   std::size_t device_slot_bytes = 0;
-  std::uint64_t token = 0;  ///< Random.
 
   std::size_t slot_bytes(bool on_device) const {
     return on_device ? device_slot_bytes : host_slot_bytes;

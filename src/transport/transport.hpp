@@ -56,7 +56,7 @@ struct TransportType {
   std::string (*unreachable)(const Pair& pair);
   /// Collective. `context` and `type` outlive the result.
   std::unique_ptr<Transport> (*open)(CommContext& context, const TransportType& type);
-  /// It is slow to start, so it serves only where `HALOLINK_ROUTES` or a `PlanConfig` names it.
+  /// It is slow to start, so it serves only where `HALOLINK_ROUTES` or tuning asks for it.
   bool starts_on_demand = false;
 };
 

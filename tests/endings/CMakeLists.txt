@@ -34,6 +34,8 @@ foreach(backend IN ITEMS simulated cuda)
   add_sabotage_run(nccl-stuck ${backend} "${waiting} in call 4" --nccl --plain-mpi-init)
   add_sabotage_run(nccl-peer-drops ${backend} "${has_left} dropped the plan" --nccl)
   add_sabotage_run(nccl-peer-finalizes ${backend} "${has_left} called MPI_Finalize" --nccl)
+  add_sabotage_run(nccl-synchronize-alone ${backend} "${has_left} dropped the plan" --nccl
+                   --plain-mpi-init)
   add_sabotage_run(nccl-plain-call-alone ${backend} "${has_left} dropped the plan" --nccl
                    --plain-mpi-init)
   add_suite_run(${backend}.np2.hopeless 2 ${backend} "[hopeless]" --plain-mpi-init)

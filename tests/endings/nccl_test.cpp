@@ -53,6 +53,14 @@ TEST_CASE("sabotage: nccl-peer-drops", "[.][peers]") {
   scene.stop();
 }
 
+TEST_CASE("sabotage: nccl-synchronize-alone", "[.][peers]") {
+  Scene scene(nccl_mixes().at(0));
+  scene.replay([&] { scene.exchange(); }, 3 - my_rank());
+  scene.comm->synchronize(scene.stream.get());
+  scene.halo.reset();
+  scene.stop();
+}
+
 TEST_CASE("sabotage: nccl-peer-finalizes", "[.][peers]") {
   Scene scene(nccl_mixes().at(0));
   launch_alone(scene, [&] { scene.exchange(); });

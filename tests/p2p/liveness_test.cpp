@@ -154,6 +154,25 @@ TEST_CASE("A send that does not fit completes while the receiver is in plain MPI
   });
 }
 
+TEST_CASE("An isend moves while its rank is in plain MPI, after the helper has gone idle",
+          "[peers][liveness]") {
+  const Communicator comm(MPI_COMM_WORLD, options_for({Route::staged}));
+  const Block small(8 * kib, pattern_for(0), MemoryKind::pageable);
+  const Block large(4 * mib, my_rank() == 0 ? pattern_for(0) : never_written, MemoryKind::pageable);
+  Request request;
+  if (my_rank() == 0) {
+    comm.send(small.data(), small.size(), 1, 1);  // It may complete from a copy, and stay open.
+    std::this_thread::sleep_for(std::chrono::milliseconds(400));
+    request = comm.isend(large.data(), large.size(), 1, 2);
+  }
+  barrier();
+  if (my_rank() == 1) comm.recv(large.data(), large.size(), 0, 2);
+  barrier();
+  if (my_rank() == 1) comm.recv(small.data(), small.size(), 0, 1);
+  if (my_rank() == 0) request.wait();
+  if (my_rank() == 1) CHECK(large.mismatches(pattern_for(0)) == 0);
+}
+
 TEST_CASE("Receivers that are in plain MPI hold up no other", "[four][liveness]") {
   const Block block(4 * many_chunks, my_rank() == 0 ? pattern_for(0) : never_written);
   with_each(liveness_mixes(), [&](const Communicator& comm) {

@@ -31,6 +31,7 @@ struct Job {
   bool cuda_aware_mpi = false;
   /// Whether the route `nccl` is among those in `routes.hpp`.
   bool uses_nccl = false;
+  bool has_one_core = false;  ///< With `--one-core`.
   /// With `--toy-transport`: the route that takes the place of the usual ones in `routes.hpp`.
   std::optional<Route> toy_route;
   /// The first seed of the random tests, and how many they try.

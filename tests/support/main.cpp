@@ -149,6 +149,7 @@ int run_suite(int argc, char** argv) {
   static auto* const simulated_driver = new simulated::Driver;
   choose_driver(flags, *simulated_driver);
 
+  job().has_one_core = flags.one_core;
   if (flags.one_core) {
     Progress::instance().expect_one_core();
     ProxyThread::instance().expect_no_spare_core();

@@ -209,7 +209,10 @@ void with_each(const std::vector<RouteMix>& mixes,
       const Communicator& comm = communicator_for(mix);
       check_routes(comm, mix);
       body(comm, mix);
-      if (!may_use_gpudirect(mix)) CHECK(device_pointers_given_to_mpi() == pointers_before);
+      // On one core, an earlier mix may only now discard a message that its helper has rejected.
+      if (!may_use_gpudirect(mix) && !job().has_one_core) {
+        CHECK(device_pointers_given_to_mpi() == pointers_before);
+      }
     } catch (const std::exception& error) {
       FAIL("unexpected exception: " << error.what());  // Here the report still names the routes.
     }

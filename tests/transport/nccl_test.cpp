@@ -17,7 +17,6 @@ RouteMix node_a_rank(const std::vector<Route>& routes) {
       .with_staging(2 * mib);
 }
 
-/// NCCL's communicators are kept for their CUDA contexts, so a new context gets a new one.
 struct FailingStart {
   FailingStart() {
     if (my_rank() == last_rank()) simulated::fail_in_nccl("ncclCommInitRank");
@@ -27,8 +26,6 @@ struct FailingStart {
   FailingStart& operator=(const FailingStart&) = delete;
   FailingStart(FailingStart&&) = delete;
   FailingStart& operator=(FailingStart&&) = delete;
-
-  simulated::ScopedContext context;
 };
 
 }  // namespace
@@ -93,6 +90,7 @@ TEST_CASE("A loop body refuses a plan over nccl by name", "[nccl][graph][loop][p
 
 TEST_CASE("If NCCL does not start on one rank, all take the next route",
           "[nccl][simulated][peers]") {
+  const simulated::ScopedContext context;  // It has no NCCL communicator to lend.
   const FailingStart failure;
   const Warnings warnings;
   const Communicator comm(MPI_COMM_WORLD, node_a_rank({Route::nccl, Route::staged}).options());
@@ -105,6 +103,28 @@ TEST_CASE("If NCCL does not start on one rank, all take the next route",
              }));
   CHECK_THAT(error_of([] { Communicator(MPI_COMM_WORLD, node_a_rank({Route::nccl}).options()); }),
              mentions("no route leads", "ncclCommInitRank failed"));
+}
+
+TEST_CASE("An NCCL communicator is lent to one Communicator at a time",
+          "[nccl][simulated][peers]") {
+  const simulated::ScopedContext context;
+  const auto route_of = [](const Communicator& comm) {
+    return comm.route(next_rank(), Traffic::halo).route;
+  };
+  const Options options = node_a_rank({Route::nccl, Route::staged}).options();
+  std::optional<Communicator> first(std::in_place, MPI_COMM_WORLD, options);
+  const Warnings warnings;
+  const FailingStart failure;  // From here on, only one that is lent again works.
+  CHECK(route_of(Communicator(MPI_COMM_WORLD, options)) == Route::staged);
+  first.reset();
+  CHECK(route_of(Communicator(MPI_COMM_WORLD, options)) == Route::nccl);
+}
+
+TEST_CASE("With stream waits off, nccl is passed over", "[nccl][peers]") {
+  Options options = node_a_rank({Route::nccl, Route::staged}).options();
+  options.stream_waits = false;
+  CHECK(Communicator(MPI_COMM_WORLD, options).route(next_rank(), Traffic::halo).route ==
+        Route::staged);
 }
 
 TEST_CASE("Tuning tries nccl between nodes, and only then is it started", "[nccl][peers]") {

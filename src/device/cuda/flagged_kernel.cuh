@@ -11,7 +11,12 @@
 namespace halolink::device::cuda {
 
 /// A thread has only one word, so it needs few registers, and many blocks fit beside each other.
+#if defined(__CUDA_ARCH__) && \
+    (__CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000)
 constexpr int flagged_blocks_per_sm = 8;
+#else
+constexpr int flagged_blocks_per_sm = blocks_per_sm;  // Not every SM holds more threads.
+#endif
 
 /// Any part of an exchange of flagged messages. The last block to start rings, before it packs.
 /// No block waits until it has packed, so a rank that hears the ring is sure to get every word, and

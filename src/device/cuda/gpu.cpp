@@ -36,7 +36,6 @@ bool is_under_mps(int ordinal) {
 class Gpu final : public Device {
  public:
   explicit Gpu(int ordinal) : ordinal_(ordinal), under_mps_(is_under_mps(ordinal)) {
-    CHECK_CUDA(cudaDeviceGetAttribute(&multiprocessors_, cudaDevAttrMultiProcessorCount, ordinal));
     CUcontext before = nullptr;
     check(api_.get_context(&before), "cuCtxGetCurrent");
     if (!has_context_on(ordinal)) CHECK_CUDA(cudaSetDevice(ordinal));
@@ -48,7 +47,9 @@ class Gpu final : public Device {
 
   void load() {
     const Scope scope(this);
-    can_start_early_ = load_kernels();
+    int multiprocessors = 0;
+    CHECK_CUDA(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, ordinal_));
+    kernels_ = load_kernels(multiprocessors);
   }
 
   ThreadState enter() override {
@@ -213,7 +214,9 @@ class Gpu final : public Device {
  private:
   // A graph gains nothing from an early start, and older drivers cannot capture one.
   Target target_for(Stream stream) {
-    return {stream, multiprocessors_, can_start_early_ && !capture_of(stream)};
+    Target target{stream, kernels_};
+    target.kernels.start_early = kernels_.start_early && !capture_of(stream);
+    return target;
   }
 
   /// False after `cudaDeviceReset` and while the process exits. Stale handles can crash CUDA.
@@ -235,8 +238,7 @@ class Gpu final : public Device {
   const DriverApi& api_ = driver_api();
   int ordinal_;
   bool under_mps_;
-  int multiprocessors_ = 0;
-  bool can_start_early_ = false;
+  LoadedKernels kernels_;
   CUcontext context_ = nullptr;
   unsigned long long context_id_ = 0;
 };

@@ -78,8 +78,8 @@ void enqueue_tiles(const Kernel& kernel, Signals signals, std::uint32_t blocks,
                               kernel.later_count, kernel.steps_ahead, signals,
                               kernel.handshake,   kernel.operands,    {}};
   std::copy_n(kernel.fields, kernel.field_count, params.fields);
-  enqueue(function_for<Capacity>(kernel), blocks, tile_threads, target.stream, target.starts_early,
-          params);
+  enqueue(function_for<Capacity>(kernel), blocks, tile_threads, target.stream,
+          target.kernels.start_early, params);
 }
 
 template <class Function>
@@ -101,18 +101,23 @@ void load_sized() {
 
 }  // namespace
 
-bool load_kernels() {
+LoadedKernels load_kernels(int multiprocessors) {
   load_sized<few_fields>();
   load_sized<max_fields>();
   load(run_handshake);
   load(run_lock);
   load(run_headers);
   load(run_copy);
-  return load(run_reduction).ptxVersion >= 90;
+  int flagged_blocks = 0;
+  CHECK_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&flagged_blocks, run_flagged<max_fields>,
+                                                           tile_threads, 0));
+  return {blocks_per_sm * multiprocessors, flagged_blocks * multiprocessors,
+          load(run_reduction).ptxVersion >= 90};
 }
 
 void launch(const Reduction& reduction, const Target& target) {
-  enqueue(run_reduction, 1, reduction_threads, target.stream, target.starts_early, reduction);
+  enqueue(run_reduction, 1, reduction_threads, target.stream, target.kernels.start_early,
+          reduction);
 }
 
 void launch(const HeaderKernel& kernel, Stream stream) {
@@ -132,8 +137,8 @@ void launch(const Kernel& kernel, const Target& target) {
     return;
   }
   // One wave of blocks loops over the tiles, so that few of them pay for the handshake's fence.
-  const int per_sm = kernel.is_flagged ? flagged_blocks_per_sm : blocks_per_sm;
-  const auto wave = static_cast<std::uint32_t>(per_sm * target.multiprocessors);
+  const std::uint32_t wave =
+      kernel.is_flagged ? target.kernels.flagged_blocks_in_wave : target.kernels.blocks_in_wave;
   // Blocks that wait must leave room for other ranks and other streams.
   const std::uint32_t max_waiting_blocks = wave / std::max(blocks_per_sm, kernel.ranks_on_device);
   // One launch gives each later tile and each doorbell a thread, and has no code for folds.

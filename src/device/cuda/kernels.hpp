@@ -9,15 +9,21 @@
 
 namespace halolink::device::cuda {
 
+/// What launches must know of a GPU, and of the code that was compiled for it.
+struct LoadedKernels {
+  int blocks_in_wave = 0;  ///< That run at once.
+  int flagged_blocks_in_wave = 0;
+  /// A launch may overlap the end of the stream's previous kernel, which saves microseconds.
+  bool start_early = false;
+};
+
 /// Loads every kernel into the current context. Left to the first launch, loading could wait for
-/// a stream that waits for a peer. Returns whether they were compiled to be able to start early.
-bool load_kernels();
+/// a stream that waits for a peer.
+LoadedKernels load_kernels(int multiprocessors);
 
 struct Target {
   Stream stream;
-  int multiprocessors;
-  /// The launch overlaps the end of the stream's previous kernel, which saves microseconds.
-  bool starts_early;
+  LoadedKernels kernels;
 };
 
 void launch(const Kernel& kernel, const Target& target);

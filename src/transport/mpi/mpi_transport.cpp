@@ -126,8 +126,8 @@ std::unique_ptr<Transport> open(CommContext& context, const TransportType& type)
 }
 
 std::string obstacle_to_gpudirect(const Pair& pair) {
+  if (std::string obstacle = obstacle_to_device_buffers(pair); !obstacle.empty()) return obstacle;
   for (const PeerInfo* peer : {&pair.mine, &pair.theirs}) {
-    if (!peer->has_device) return because(*peer, "has no GPU");
     if (peer->cuda_aware) continue;
     return "MPI is not taken to be CUDA-aware on rank " + std::to_string(peer->rank) +
            (peer == &pair.mine ? ": " + pair.own_awareness : "");

@@ -16,6 +16,7 @@ class PersistentRequests::PersistentMessage final : public Pipeline {
                   device::MemoryKind::device, spec.peer},
                  connection.chunk_bytes),
         comm_(context.all().comm()),
+        host_memory_(context.private_memory(false)),
         spec_(spec),
         connection_(connection),
         requests_(first_chunk() + chunk_count()) {
@@ -24,6 +25,7 @@ class PersistentRequests::PersistentMessage final : public Pipeline {
   }
 
   const MessageSpec& spec() const { return spec_; }
+  const memory::Span& on_host() const { return on_host_; }
 
   /// See `MessageSpec::yields_to_proxy`.
   void yield_to(PersistentMessage& from_peer) { from_peer_ = &from_peer; }
@@ -101,8 +103,9 @@ class PersistentRequests::PersistentMessage final : public Pipeline {
     const bool has_header = from_peer_->has_ended(from_peer_->requests_.front());
     if (!has_header && !is_flushed_) return false;
     const bool via_host = !has_header || from_peer_->separate_header_.is_from_proxy != 0;
-    if (via_host && on_host_.data == nullptr) on_host_ = memory::allocate_on_heap(spec_.message.bytes);
-    if (std::exchange(is_via_host_, via_host) != via_host) init_chunks(via_host ? on_host_.data : data_);
+    if (via_host && on_host_.data == nullptr) on_host_ = host_memory_.take(spec_.message.bytes);
+    if (std::exchange(is_via_host_, via_host) != via_host)
+      init_chunks(via_host ? on_host_.data : data_);
     return true;
   }
 
@@ -162,6 +165,7 @@ class PersistentRequests::PersistentMessage final : public Pipeline {
   }
 
   MPI_Comm comm_;
+  memory::Arenas& host_memory_;
   MessageSpec spec_;
   Connection& connection_;
   CallHeader separate_header_;
@@ -264,8 +268,9 @@ bool PersistentRequests::uses_an_array(int peer) const {
 
 std::vector<std::shared_ptr<void>> PersistentRequests::buffers() const {
   std::vector<std::shared_ptr<void>> owners;
-  owners.reserve(messages_.size());
-  for (const auto& each : messages_) owners.push_back(each->spec().buffer.owner);
+  for (const auto& each : messages_) {
+    owners.insert(owners.end(), {each->spec().buffer.owner, each->on_host().owner});
+  }
   return owners;
 }
 

@@ -15,45 +15,66 @@ std::uint64_t name_of(const device::Device& device) {
   return scramble(process + device.context_id());
 }
 
+/// By a name that is alike on all ranks. One is lent out while it has another owner.
+using Comms = std::map<std::uint64_t, std::shared_ptr<const Comm>>;
+
 struct Cache {
   std::mutex mutex;
-  std::map<std::vector<std::uint64_t>, Communicator> by_members;
+  std::map<std::vector<std::uint64_t>, Comms> by_members;
 };
 
-}  // namespace
-
-Communicator Communicator::join(const CommContext& context) {
-  const Group& all = context.all();
-  const Library* loaded = nullptr;
-  all.together([&] {
-    if (context.device() == nullptr) fail("NCCL needs a GPU on every rank.");
-    loaded = &library();
-  });
-  const std::vector<std::uint64_t> members = all.gather(name_of(*context.device()));
-  Cache& cache = process_wide<Cache>();
-  std::optional<Communicator> known;
+/// Collective. Null unless one is free on all ranks.
+std::shared_ptr<const Comm> borrow(const Group& all, const std::vector<std::uint64_t>& members) {
+  Comms claimed;  // So that no other thread takes one meanwhile.
+  std::vector<std::uint64_t> names;
   {
-    const std::lock_guard lock(cache.mutex);
-    const auto found = cache.by_members.find(members);
-    if (found != cache.by_members.end()) known = found->second;
+    const std::lock_guard lock(process_wide<Cache>().mutex);
+    for (const auto& entry : process_wide<Cache>().by_members[members]) {
+      if (entry.second.use_count() == 1) names.push_back(claimed.insert(entry).first->first);
+    }
   }
-  if (!all.any(!known)) return known.value();
+  for (const std::uint64_t name : all.broadcast(names, 0)) {
+    if (!all.any(claimed.count(name) == 0)) return claimed.at(name);
+  }
+  return nullptr;
+}
 
-  std::vector<UniqueId> id(1);
+/// Collective.
+std::shared_ptr<const Comm> create(const CommContext& context, const Library& loaded,
+                                   const std::vector<std::uint64_t>& members) {
+  struct Invitation {
+    UniqueId id;
+    std::uint64_t name;
+  };
+  const Group& all = context.all();
+  std::vector<Invitation> invitation{{{}, random_token()}};
   all.together([&] {
-    if (all.rank() == 0) loaded->check(loaded->get_unique_id(id.data()), "ncclGetUniqueId");
+    if (all.rank() == 0) loaded.check(loaded.get_unique_id(&invitation[0].id), "ncclGetUniqueId");
   });
-  id = all.broadcast(id, 0);
-  Comm comm = nullptr;
+  invitation = all.broadcast(invitation, 0);
+  const auto comm = std::make_shared<Comm>();
   all.together([&] {
     const Watchdog::Watch watch =
         context.watchdog()->watch([] { return "set-up is waiting for ncclCommInitRank"; });
     const device::Scope scope(context.device().get());
-    loaded->check(loaded->comm_init_rank(&comm, all.size(), id.front(), all.rank()),
-                  "ncclCommInitRank");
+    loaded.check(loaded.comm_init_rank(comm.get(), all.size(), invitation[0].id, all.rank()),
+                 "ncclCommInitRank");
   });
-  const std::lock_guard lock(cache.mutex);
-  return cache.by_members.insert_or_assign(members, Communicator(*loaded, comm)).first->second;
+  const std::lock_guard lock(process_wide<Cache>().mutex);
+  return process_wide<Cache>().by_members[members][invitation[0].name] = comm;
+}
+
+}  // namespace
+
+Communicator Communicator::join(const CommContext& context) {
+  const Library* loaded = nullptr;
+  context.all().together([&] {
+    if (context.device() == nullptr) fail("NCCL needs a GPU on every rank.");
+    loaded = &library();
+  });
+  const std::vector<std::uint64_t> members = context.all().gather(name_of(*context.device()));
+  std::shared_ptr<const Comm> comm = borrow(context.all(), members);
+  return {*loaded, comm != nullptr ? std::move(comm) : create(context, *loaded, members)};
 }
 
 void Communicator::enqueue(const std::vector<Operation>& operations, Stream stream) const {
@@ -61,8 +82,8 @@ void Communicator::enqueue(const std::vector<Operation>& operations, Stream stre
   int result = 0;
   for (const auto& [is_send, peer, data, bytes] : operations) {
     if (result != 0 || bytes == 0) continue;
-    result = is_send ? library_->send(data, bytes, byte_type, peer, comm_, stream)
-                     : library_->recv(data, bytes, byte_type, peer, comm_, stream);
+    result = is_send ? library_->send(data, bytes, byte_type, peer, *comm_, stream)
+                     : library_->recv(data, bytes, byte_type, peer, *comm_, stream);
   }
   const int of_group = library_->group_end();
   library_->check(result, "ncclSend or ncclRecv");
@@ -71,7 +92,7 @@ void Communicator::enqueue(const std::vector<Operation>& operations, Stream stre
 
 void Communicator::check() const {
   int result = 0;
-  library_->check(library_->comm_get_async_error(comm_, &result), "ncclCommGetAsyncError");
+  library_->check(library_->comm_get_async_error(*comm_, &result), "ncclCommGetAsyncError");
   library_->check(result, "a transfer of NCCL");
 }
 

@@ -4,6 +4,8 @@
 #include "transport/nccl/library.hpp"
 
 #include <cstddef>
+#include <memory>
+#include <utility>
 #include <vector>
 
 namespace halolink::transport::nccl {
@@ -16,9 +18,9 @@ struct Operation {
   std::size_t bytes;
 };
 
-/// A view of an NCCL communicator, which lives as long as the process. Destroying one blocks until
-/// the node's other ranks do so too, and halolink's destructors are not collective. All of
-/// halolink's communicators with the same ranks and CUDA contexts therefore share one.
+/// A share in the loan of an NCCL communicator, which itself lives as long as the process.
+/// Destroying one would block until the node's other ranks do so too, and halolink's destructors
+/// are not collective. Once all ranks have given it back, it is lent again to the same ranks.
 class Communicator {
  public:
   /// Collective. Throws on all ranks, or on none.
@@ -31,10 +33,11 @@ class Communicator {
   void check() const;
 
  private:
-  Communicator(const Library& library, Comm comm) : library_(&library), comm_(comm) {}
+  Communicator(const Library& library, std::shared_ptr<const Comm> comm)
+      : library_(&library), comm_(std::move(comm)) {}
 
   const Library* library_;
-  Comm comm_;
+  std::shared_ptr<const Comm> comm_;
 };
 
 }  // namespace halolink::transport::nccl

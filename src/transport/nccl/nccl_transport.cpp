@@ -11,9 +11,8 @@ namespace {
 class NcclChannel final : public Channel {
  public:
   /// `nccl` is empty only if there is no link.
-  NcclChannel(CommContext& context, const ChannelSpec& spec,
-              const std::optional<nccl::Communicator>& nccl)
-      : Channel(context, spec), nccl_(nccl) {}
+  NcclChannel(CommContext& context, const ChannelSpec& spec, std::optional<nccl::Communicator> nccl)
+      : Channel(context, spec), nccl_(std::move(nccl)) {}
 
   void allocate() override {
     for (Link* link : links()) {
@@ -56,7 +55,8 @@ class NcclTransport final : public Transport {
   void start() override { nccl_ = nccl::Communicator::join(context()); }
 
   std::unique_ptr<Channel> open_channel(const ChannelSpec& spec, NodeErrors& /*errors*/) override {
-    return std::make_unique<NcclChannel>(context(), spec, nccl_);
+    return std::make_unique<NcclChannel>(context(), spec,
+                                         spec.links.empty() ? std::nullopt : nccl_);
   }
 
  private:
@@ -69,6 +69,9 @@ std::unique_ptr<Transport> open(CommContext& context, const TransportType& type)
 
 std::string obstacle_to_nccl(const Pair& pair) {
   if (pair.mine.node == pair.theirs.node) return because(pair.theirs, "is on this node");
+  for (const PeerInfo* peer : {&pair.mine, &pair.theirs}) {
+    if (!peer->stream_waits) return because(*peer, "has HALOLINK_STREAM_WAITS off");
+  }
   return obstacle_to_device_buffers(pair);
 }
 
