@@ -69,7 +69,7 @@ class Comm {
   mutable bool frees_ = true;
 };
 
-/// A point-to-point request, persistent or not. One that is dropped while active is left to MPI,
+/// A point-to-point request. One that is dropped while active is left to MPI,
 /// so its buffer must not be reused.
 class Request {
  public:

@@ -1,5 +1,5 @@
-#include "core/non_copyable.hpp"
 #include "core/element.hpp"
+#include "core/non_copyable.hpp"
 #include "device/array_check.hpp"
 #include "device/kept_stream.hpp"
 #include "device/waits.hpp"
@@ -13,7 +13,6 @@
 #include <utility>
 
 namespace halolink::detail {
-
 
 struct Storage::State : NonCopyable {
   explicit State(std::shared_ptr<CommContext> its_context) : context(std::move(its_context)) {}

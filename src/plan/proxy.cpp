@@ -152,7 +152,7 @@ std::optional<std::string> Proxy::describe_wait() {
   const std::optional<Snapshot> now = has_job ? snapshot() : std::nullopt;
   checks_while_blocked_ = has_job && !now ? checks_while_blocked_ + 1 : 0;
   if (checks_while_blocked_ > 0) {
-    const std::string blocked =
+    std::string blocked =
         concat(sequence_->subject,
                " cannot go on, because a call of MPI that should not block has not returned. ",
                "MPI is probably copying device memory for another request, and that copy is queued "

@@ -48,7 +48,7 @@ TEST_CASE("sabotage: stuck-proxy", "[.][peers]") {
 
 TEST_CASE("sabotage: proxy-blocked-in-mpi", "[.][peers]") {
   Scene scene(2);
-  if (my_rank() == 0) block_in_mpi_start();
+  if (my_rank() == 0) block_payloads();
   scene.replay([&] { scene.exchange(); }, 1);
   scene.stop();
 }

@@ -22,15 +22,15 @@ TEST_CASE("A graph gives MPI no device memory, nor does a plain call that meets 
   const Grid grid = strip_grid(communicator_for(forced(Route::gpudirect)), GENERATE(narrow, wide));
   const Strip u(grid, 0);
   Halo halo(grid, {u.layout()});
-  const std::size_t before = device_transfers_started();
+  const std::size_t before = device_pointers_given_to_mpi();
   const Replay replay(capture(stream.get(), [&] { u.step(halo, stream.get()); }));
   replay.launch(stream.get(), 2);
   my_rank() % 2 == 0 ? replay.launch(stream.get()) : u.step(halo, stream.get());
   u.expect_steps(3, stream.get());
-  CHECK(device_transfers_started() == before);
+  CHECK(device_pointers_given_to_mpi() == before);
   u.step(halo, stream.get());
   u.expect_steps(4, stream.get());
-  CHECK(device_transfers_started() > before);
+  CHECK(device_pointers_given_to_mpi() > before);
 }
 
 // Its holder may be in a call of CUDA that waits for the graph.

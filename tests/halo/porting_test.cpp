@@ -130,9 +130,9 @@ TEST_CASE("The self-check fails on every rank when one message is spoilt", "[por
   const auto self_check = [&] {
     Halo(grid, {grid.layout<double>(Ghosts(1).low(1, 0))}).self_check();
   };
-  spoil_persistent_sends(my_rank() == 1);
+  spoil_payloads(my_rank() == 1);
   CHECK_THAT(error_of(self_check), mentions(blame(0), "self_check", "field 0", "(0, 4)"));
-  spoil_persistent_sends(false);
+  spoil_payloads(false);
   CHECK_NOTHROW(self_check());
 }
 

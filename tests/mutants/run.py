@@ -71,7 +71,7 @@ MUTANTS = [
            "if (block->stream_id != id) continue;", ""),
     Mutant("a communicator is freed with messages in flight", "core/peer_monitor.cpp",
            "return nothing_is_in_flight_ && drains_.empty()", "return drains_.empty()", "host.np2"),
-    Mutant("headers are not compared", "transport/mpi/persistent_requests.cpp",
+    Mutant("headers are not compared", "transport/mpi/mpi_schedule.cpp",
            "if (has_header(request)) sequence_->", "if (request.bytes < 0) sequence_->",
            "host.np2"),
     Mutant("a dropped plan's messages are left to the next", "transport/mpi/mpi_drain.cpp",

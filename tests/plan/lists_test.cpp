@@ -28,8 +28,8 @@ void check_ranges_reach_mpi(const Communicator& comm, Memory memory, MemoryKind 
     values.load(step);
     halo.exchange({values.array()});
     backend().synchronize(nullptr);
-    CHECK(latest_persistent_send() == data);
-    CHECK(latest_persistent_receive() == data + count);
+    CHECK(latest_payload_send() == data);
+    CHECK(latest_payload_receive() == data + count);
     CHECK(values.errors(step) == 0);
     if (step > 0) CHECK(arrays[1 - step % 2].errors(step - 1) == 0);
   }

@@ -140,7 +140,7 @@ template <bool IsSend, class Data>
 int add_transfer(Data* data, std::size_t count, int /*type*/, int peer, Comm comm, Stream stream) {
   NcclState& state = nccl_state();
   state.transfers.push_back(
-      {IsSend, peer, static_cast<std::byte*>(const_cast<void*>(data)), count});
+      {IsSend, peer, const_cast<std::byte*>(static_cast<const std::byte*>(data)), count});
   state.comm = static_cast<NcclComm*>(comm);
   state.stream = stream;
   return 0;

@@ -1,5 +1,7 @@
 #include "support/mpi_spy.hpp"
 
+#include "core/call_sequence.hpp"
+#include "core/group.hpp"
 #include "core/progress.hpp"
 #include "device/device.hpp"
 #include "simulated/memory.hpp"
@@ -11,36 +13,26 @@
 
 #include <atomic>
 #include <cstring>
-#include <map>
-#include <mutex>
 
 namespace halolink::test {
 namespace {
 
 std::atomic<std::size_t> device_pointers{0};
 std::atomic<const void*> long_send{nullptr};
-std::atomic<const void*> persistent_send{nullptr};
-std::atomic<const void*> persistent_receive{nullptr};
+std::atomic<const void*> payload_sent{nullptr};
+std::atomic<const void*> payload_received{nullptr};
 std::atomic<bool> spoiling{false};
-std::atomic<bool> starts_block{false};
+std::atomic<bool> payloads_block{false};
 
-/// The buffers of the persistent sends that were made while `spoiling` was on.
-std::map<MPI_Request, const void*> spoilt_sends;
-
-std::mutex persistent_mutex;
-/// By persistent request: whether its buffer is on the device.
-std::map<MPI_Request, bool> persistent_on_device;
-std::atomic<std::size_t> device_transfers{0};
-
-void note_persistent(MPI_Request request, const void* data) {
-  const bool on_device = is_on_device(device::driver().inspect(data).kind);
-  const std::lock_guard lock(persistent_mutex);
-  persistent_on_device[request] = on_device;
+bool is_payload(int count, int tag) {
+  return tag >= Group::first_free_tag && count > static_cast<int>(sizeof(CallHeader));
 }
 
-void note_start(MPI_Request request) {
-  const std::lock_guard lock(persistent_mutex);
-  if (persistent_on_device[request]) ++device_transfers;
+void observe_payload(const void* data, int count, int tag, bool is_send) {
+  if (!is_payload(count, tag)) return;
+  while (payloads_block) pause();
+  (is_send ? payload_sent : payload_received) = data;
+  if (is_send && spoiling) std::memset(const_cast<void*>(data), 0, 16);
 }
 
 template <class T>
@@ -60,22 +52,18 @@ const void* latest_send_buffer() { return long_send; }
 
 std::size_t device_pointers_given_to_mpi() { return device_pointers; }
 
-std::size_t device_transfers_started() { return device_transfers; }
+const void* latest_payload_send() { return payload_sent; }
 
-const void* latest_persistent_send() { return persistent_send; }
+const void* latest_payload_receive() { return payload_received; }
 
-const void* latest_persistent_receive() { return persistent_receive; }
+void block_payloads() { payloads_block = true; }
 
-void block_in_mpi_start() { starts_block = true; }
-
-void spoil_persistent_sends(bool on) {
-  spoiling = on;
-  spoilt_sends.clear();
-}
+void spoil_payloads(bool on) { spoiling = on; }
 
 }  // namespace halolink::test
 
 using halolink::test::observe;
+using halolink::test::observe_payload;
 using halolink::test::observe_send;
 
 // The parameters have the names that the standard gives them. A call that is not listed here faults
@@ -84,6 +72,7 @@ extern "C" {
 
 int MPI_Isend(const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
               MPI_Request* request) {
+  observe_payload(buf, count, tag, true);
   return PMPI_Isend(observe_send(buf, count), count, datatype, dest, tag, comm, request);
 }
 
@@ -94,6 +83,7 @@ int MPI_Issend(const void* buf, int count, MPI_Datatype datatype, int dest, int 
 
 int MPI_Irecv(void* buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
               MPI_Request* request) {
+  observe_payload(buf, count, tag, false);
   return PMPI_Irecv(observe(buf), count, datatype, source, tag, comm, request);
 }
 
@@ -121,30 +111,10 @@ int MPI_Finalize() {
   return PMPI_Finalize();
 }
 
-int MPI_Send_init(const void* buf, int count, MPI_Datatype datatype, int dest, int tag,
-                  MPI_Comm comm, MPI_Request* request) {
-  halolink::test::persistent_send = buf;
-  const int code = PMPI_Send_init(observe(buf), count, datatype, dest, tag, comm, request);
-  halolink::test::note_persistent(*request, buf);
-  if (halolink::test::spoiling) halolink::test::spoilt_sends[*request] = buf;
-  return code;
-}
-
-int MPI_Start(MPI_Request* request) {
-  while (halolink::test::starts_block) pause();
-  if (halolink::test::spoiling && halolink::test::spoilt_sends.count(*request) != 0) {
-    std::memset(const_cast<void*>(halolink::test::spoilt_sends[*request]), 0, 16);
-  }
-  halolink::test::note_start(*request);
-  return PMPI_Start(request);
-}
-
-int MPI_Recv_init(void* buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
-                  MPI_Request* request) {
-  halolink::test::persistent_receive = buf;
-  const int code = PMPI_Recv_init(observe(buf), count, datatype, source, tag, comm, request);
-  halolink::test::note_persistent(*request, buf);
-  return code;
+// See `transport::MpiSchedule`.
+int MPI_Start(MPI_Request* /*request*/) {
+  halolink::test::end_job(
+      "a persistent request was started, which is not safe beside other threads");
 }
 
 }  // extern "C"

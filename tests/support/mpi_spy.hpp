@@ -13,18 +13,16 @@ std::size_t device_pointers_given_to_mpi();
 /// The buffer of this process's latest `MPI_Isend` or `MPI_Issend` that was too long for a packet.
 const void* latest_send_buffer();
 
-/// The buffers of this process's latest `MPI_Send_init` and `MPI_Recv_init`.
-const void* latest_persistent_send();
-const void* latest_persistent_receive();
+/// The buffers of this process's latest send and receive of a payload, as opposed to a header, a
+/// packet or a control message.
+const void* latest_payload_send();
+const void* latest_payload_receive();
 
-/// While it is on, each `MPI_Send_init` of host memory makes a request that sends zeros in place of
-/// its first 16 bytes.
-void spoil_persistent_sends(bool on);
+/// While it is on, each payload is sent with zeros in place of its first 16 bytes. It must be in
+/// host memory.
+void spoil_payloads(bool on);
 
-/// How often a persistent request with a buffer on the device has been started.
-std::size_t device_transfers_started();
-
-/// From now on `MPI_Start` never returns, as if MPI were waiting for a copy on the GPU.
-void block_in_mpi_start();
+/// From now on posting a payload never returns, as if MPI were waiting for a copy on the GPU.
+void block_payloads();
 
 }  // namespace halolink::test

@@ -37,7 +37,7 @@ TEST_CASE("A graph over nccl needs no thread level, and MPI carries none of its 
     for (const int width : {narrow, wide}) {
       const Grid grid = strip_grid(comm, width);
       const Strip u(grid, 0);
-      const void* const sent_before = latest_persistent_send();
+      const void* const sent_before = latest_payload_send();
       Halo halo(grid, {u.layout()});
       CHECK(halo.capturable());
       const Replay replay(capture(stream.get(), [&] {
@@ -48,7 +48,7 @@ TEST_CASE("A graph over nccl needs no thread level, and MPI carries none of its 
       if (my_rank() == 0) replay.launch(stream.get());
       for (int step = 0; step < 2 && my_rank() != 0; ++step) u.step(halo, stream.get());
       u.expect_steps(6, stream.get());
-      CHECK(latest_persistent_send() == sent_before);
+      CHECK(latest_payload_send() == sent_before);
     }
   });
 }

@@ -70,19 +70,9 @@ int MPI_Issend(const void* buf, int count, MPI_Datatype datatype, int dest, int 
   return PMPI_Issend(outgoing(buf), count, datatype, dest, tag, comm, request);
 }
 
-int MPI_Send_init(const void* buf, int count, MPI_Datatype datatype, int dest, int tag,
-                  MPI_Comm comm, MPI_Request* request) {
-  return PMPI_Send_init(outgoing(buf), count, datatype, dest, tag, comm, request);
-}
-
 int MPI_Irecv(void* buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
               MPI_Request* request) {
   return PMPI_Irecv(hl::simulated::reach(buf), count, datatype, source, tag, comm, request);
-}
-
-int MPI_Recv_init(void* buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
-                  MPI_Request* request) {
-  return PMPI_Recv_init(hl::simulated::reach(buf), count, datatype, source, tag, comm, request);
 }
 
 }  // extern "C"

@@ -75,21 +75,23 @@ void MpiChannel::allocate_for_proxy() {
 
 std::shared_ptr<Schedule> MpiChannel::make_schedule(const std::vector<PeerMessages>& messages,
                                                     Runner runner) {
-  auto schedule = std::make_shared<PersistentRequests>(context(), spec().route, connections_);
+  auto schedule = std::make_shared<MpiSchedule>(context(), spec().route, connections_);
   for (const Direction direction : {Direction::in, Direction::out}) {
     const bool is_send = direction == Direction::out;
     for (const Link* link : links()) {
       const PeerMessages& both = messages[link->index];
       const Message& message = is_send ? both.out : both.in;
       // Where a plain call may have to yield to a proxy, both ends send a header.
-      const bool has_headers = both.out.bytes + both.in.bytes > 0 && (may_be_proxy(link->peer) || may_be_proxy(context().all().rank()));
+      const bool has_headers = both.out.bytes + both.in.bytes > 0 &&
+                               (may_be_proxy(link->peer) || may_be_proxy(context().all().rank()));
       if (message.bytes == 0 && !has_headers) continue;
       const Buffers& buffers =
           is_send ? link->outbox_for(both, runner) : link->inbox_for(both, runner);
       const memory::Span& on_device = is_send ? link->device_outbox : link->device_inbox;
       schedule->add({direction, link->peer, message, buffers.even,
                      runner == Runner::proxy ? nullptr : on_device.data,
-                     has_trailing_header(message), runner == Runner::caller && may_be_proxy(link->peer)});
+                     has_trailing_header(message),
+                     runner == Runner::caller && may_be_proxy(link->peer)});
     }
   }
   return schedule->empty() ? nullptr : schedule;
@@ -99,7 +101,7 @@ std::shared_ptr<Drain> MpiChannel::close(const std::shared_ptr<CallSequence>& se
                                          const std::shared_ptr<Schedule>& unfinished,
                                          bool has_failed) {
   if (links().empty()) return nullptr;
-  auto requests = std::static_pointer_cast<PersistentRequests>(unfinished);
+  auto requests = std::static_pointer_cast<MpiSchedule>(unfinished);
   if (has_failed && requests != nullptr) requests->cancel_receives(std::nullopt);
   return std::make_shared<MpiDrain>(context().all().shared_comm(), sequence, connections_,
                                     std::move(requests));

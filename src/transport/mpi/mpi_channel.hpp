@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/numbers.hpp"
-#include "transport/mpi/persistent_requests.hpp"
+#include "transport/mpi/mpi_schedule.hpp"
 
 namespace halolink::transport {
 

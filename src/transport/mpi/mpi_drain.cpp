@@ -8,7 +8,7 @@ namespace halolink::transport {
 namespace {
 
 /// The requests may be their buffers' last owner, and nothing may be freed under the progress lock.
-void release(std::shared_ptr<PersistentRequests> requests) {
+void release(std::shared_ptr<MpiSchedule> requests) {
   auto buffers = std::make_shared<std::vector<std::shared_ptr<void>>>(requests->buffers());
   requests.reset();
   device::DeferredFreeList::instance().add(std::move(buffers), [] { return true; });
@@ -26,7 +26,7 @@ bool has_left_before_this_call(const CallSequence& sequence, int peer) {
 MpiDrain::MpiDrain(std::shared_ptr<const mpi::Comm> comm,
                    std::shared_ptr<const CallSequence> sequence,
                    std::shared_ptr<Connections> connections,
-                   std::shared_ptr<PersistentRequests> unfinished)
+                   std::shared_ptr<MpiSchedule> unfinished)
     : comm_(std::move(comm)),
       sequence_(std::move(sequence)),
       connections_(std::move(connections)),

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/mpi.hpp"
-#include "transport/mpi/persistent_requests.hpp"
+#include "transport/mpi/mpi_schedule.hpp"
 
 #include <list>
 #include <set>
@@ -14,8 +14,7 @@ class MpiDrain final : public Drain {
  public:
   /// `unfinished` may be null.
   MpiDrain(std::shared_ptr<const mpi::Comm> comm, std::shared_ptr<const CallSequence> sequence,
-           std::shared_ptr<Connections> connections,
-           std::shared_ptr<PersistentRequests> unfinished);
+           std::shared_ptr<Connections> connections, std::shared_ptr<MpiSchedule> unfinished);
 
   bool advance(bool peers_are_closed) override;
   void describe(int peer, ControlMessage::Header& departure) const override;
@@ -33,7 +32,7 @@ class MpiDrain final : public Drain {
   std::shared_ptr<const mpi::Comm> comm_;
   std::shared_ptr<const CallSequence> sequence_;
   std::shared_ptr<Connections> connections_;
-  std::shared_ptr<PersistentRequests> unfinished_;
+  std::shared_ptr<MpiSchedule> unfinished_;
   std::list<int> open_peers_;
   /// Peers that must never receive a send from the caller's array. They are known to have left
   /// before this call, and so have posted no receive for it.

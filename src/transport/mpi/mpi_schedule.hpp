@@ -22,8 +22,10 @@ struct Connection {
 /// By peer.
 using Connections = std::map<int, Connection>;
 
-/// A schedule with a persistent MPI request for each chunk of each message.
-class PersistentRequests final : public Schedule {
+/// A schedule with an MPI request for each chunk of each message. They are not persistent ones,
+/// since Open MPI over UCX can lose the completion of those if another thread is in MPI at
+/// `MPI_Start`.
+class MpiSchedule final : public Schedule {
  public:
   struct MessageSpec {
     Direction direction;
@@ -34,13 +36,14 @@ class PersistentRequests final : public Schedule {
     /// The `CallHeader` follows the payload in `buffer`. If not, it is a message of its own, which
     /// travels while the payload is packed.
     bool has_trailing_header;
-    /// Of a message in device memory: it waits for the peer's header, and passes through host memory
-    /// if that is from a proxy. The message from that peer must be added no later than this one.
+    /// Of a message in device memory: it waits for the peer's header, and passes through host
+    /// memory if that is from a proxy. The message from that peer must be added no later than this
+    /// one.
     bool yields_to_proxy;
   };
 
-  PersistentRequests(CommContext& context, Route route, std::shared_ptr<Connections> connections);
-  ~PersistentRequests() override;
+  MpiSchedule(CommContext& context, Route route, std::shared_ptr<Connections> connections);
+  ~MpiSchedule() override;
 
   /// Receives must come first, so that they are posted first.
   void add(const MessageSpec& spec);
@@ -68,11 +71,11 @@ class PersistentRequests final : public Schedule {
   std::vector<std::shared_ptr<void>> buffers() const;
 
  private:
-  class PersistentMessage;
+  class ChunkedMessage;
 
   CommContext& context_;
   std::shared_ptr<Connections> connections_;
-  std::vector<std::unique_ptr<PersistentMessage>> messages_;
+  std::vector<std::unique_ptr<ChunkedMessage>> messages_;
   bool has_issued_ = false;  ///< In this call.
 };
 

@@ -1,4 +1,4 @@
-#include "transport/mpi/persistent_requests.hpp"
+#include "transport/mpi/mpi_schedule.hpp"
 
 #include "transport/comm_context.hpp"
 
@@ -8,9 +8,9 @@
 
 namespace halolink::transport {
 
-class PersistentRequests::PersistentMessage final : public Pipeline {
+class MpiSchedule::ChunkedMessage final : public Pipeline {
  public:
-  PersistentMessage(CommContext& context, const MessageSpec& spec, Connection& connection)
+  ChunkedMessage(CommContext& context, const MessageSpec& spec, Connection& connection)
       : Pipeline(context.copy_engine(), spec.direction,
                  {spec.message.in_array ? nullptr : spec.device_buffer, spec.message.bytes,
                   device::MemoryKind::device, spec.peer},
@@ -19,29 +19,22 @@ class PersistentRequests::PersistentMessage final : public Pipeline {
         host_memory_(context.private_memory(false)),
         spec_(spec),
         connection_(connection),
-        requests_(first_chunk() + chunk_count()) {
-    if (!spec.has_trailing_header) init(requests_.front(), &separate_header_, sizeof(CallHeader));
-    if (!spec.message.in_array) bind(spec.buffer.data);
-  }
+        requests_(first_chunk() + chunk_count()) {}
 
   const MessageSpec& spec() const { return spec_; }
   const memory::Span& on_host() const { return on_host_; }
 
   /// See `MessageSpec::yields_to_proxy`.
-  void yield_to(PersistentMessage& from_peer) { from_peer_ = &from_peer; }
+  void yield_to(ChunkedMessage& from_peer) { from_peer_ = &from_peer; }
   void flush() { is_flushed_ = true; }
 
-  void bind(std::byte* data) {
-    data_ = data;
-    is_via_host_ = false;
-    init_chunks(data);
-  }
+  void bind(std::byte* data) { data_ = data; }
 
   void begin(const CallSequence& sequence, CallHeader header) {
     sequence_ = &sequence;
     header_ = header;
     restart();
-    if (!spec_.has_trailing_header) start(requests_.front());
+    if (!spec_.has_trailing_header) start(requests_.front(), &separate_header_, sizeof(CallHeader));
   }
 
   /// Returns whether it is done. It may be a header alone.
@@ -88,41 +81,25 @@ class PersistentRequests::PersistentMessage final : public Pipeline {
     return spec_.buffer.data + spec_.message.bytes;
   }
 
-  void init_chunks(std::byte* data) {
-    for (std::size_t index = 0; index < chunk_count(); ++index) {
-      const std::size_t offset = index * connection_.chunk_bytes;
-      Request& request = requests_[first_chunk() + index];
-      init(request, data + offset,
-           std::min(connection_.chunk_bytes, spec_.message.bytes - offset) +
-               (has_header(request) ? sizeof(CallHeader) : 0));
-    }
-  }
-
   /// Returns false while the peer's header has not come.
   bool choose_memory() {
     const bool has_header = from_peer_->has_ended(from_peer_->requests_.front());
     if (!has_header && !is_flushed_) return false;
-    const bool via_host = !has_header || from_peer_->separate_header_.is_from_proxy != 0;
-    if (via_host && on_host_.data == nullptr) on_host_ = host_memory_.take(spec_.message.bytes);
-    if (std::exchange(is_via_host_, via_host) != via_host)
-      init_chunks(via_host ? on_host_.data : data_);
+    is_via_host_ = !has_header || from_peer_->separate_header_.is_from_proxy != 0;
+    if (is_via_host_ && on_host_.data == nullptr) on_host_ = host_memory_.take(spec_.message.bytes);
     return true;
   }
 
-  void init(Request& request, void* data, std::size_t bytes) {
-    request = {{}, static_cast<int>(bytes)};
+  void start(Request& request, void* data, std::size_t bytes) {
+    request.bytes = static_cast<int>(bytes);
     if (is_send()) {
-      CHECK_MPI(MPI_Send_init(data, request.bytes, MPI_BYTE, peer(), connection_.send_tag, comm_,
-                              request.mpi.handle()));
+      if (has_header(request)) std::memcpy(header_place(), &header_, sizeof(header_));
+      CHECK_MPI(MPI_Isend(data, request.bytes, MPI_BYTE, peer(), connection_.send_tag, comm_,
+                          request.mpi.handle()));
     } else {
-      CHECK_MPI(MPI_Recv_init(data, request.bytes, MPI_BYTE, peer(), connection_.receive_tag, comm_,
-                              request.mpi.handle()));
+      CHECK_MPI(MPI_Irecv(data, request.bytes, MPI_BYTE, peer(), connection_.receive_tag, comm_,
+                          request.mpi.handle()));
     }
-  }
-
-  void start(Request& request) {
-    if (is_send() && has_header(request)) std::memcpy(header_place(), &header_, sizeof(header_));
-    CHECK_MPI(MPI_Start(request.mpi.handle()));
     request.is_active = true;
     ++(is_send() ? connection_.sent : connection_.expected);
   }
@@ -155,10 +132,13 @@ class PersistentRequests::PersistentMessage final : public Pipeline {
     if (from_peer_ != nullptr && chunk.index == 0 && !choose_memory()) return false;
     const std::size_t offset = chunk.index * connection_.chunk_bytes;
     if (is_via_host_) chunk.data = data_ + offset;
-    chunk.buffer = (is_via_host_ ? on_host_ : spec_.buffer).data + offset;
+    chunk.buffer = (is_via_host_ ? on_host_.data : data_) + offset;
     return true;
   }
-  void post(Chunk& chunk) override { start(requests_[first_chunk() + chunk.index]); }
+  void post(Chunk& chunk) override {
+    Request& request = requests_[first_chunk() + chunk.index];
+    start(request, chunk.buffer, chunk.bytes + (has_header(request) ? sizeof(CallHeader) : 0));
+  }
   bool test(Chunk& chunk) override {
     return (spec_.has_trailing_header || has_ended(requests_.front())) &&
            has_ended(requests_[first_chunk() + chunk.index]);
@@ -172,45 +152,44 @@ class PersistentRequests::PersistentMessage final : public Pipeline {
   std::vector<Request> requests_;  ///< The header's, if it has one, and then the chunks'.
   const CallSequence* sequence_ = nullptr;
   CallHeader header_;
-  std::byte* data_ = nullptr;  ///< The buffer, or the array.
-  PersistentMessage* from_peer_ = nullptr;
+  std::byte* data_ = spec_.buffer.data;  ///< The buffer, or the array.
+  ChunkedMessage* from_peer_ = nullptr;
   memory::Span on_host_;
   bool is_via_host_ = false;
   bool is_flushed_ = false;
 };
 
-PersistentRequests::PersistentRequests(CommContext& context, Route route,
-                                       std::shared_ptr<Connections> connections)
+MpiSchedule::MpiSchedule(CommContext& context, Route route,
+                         std::shared_ptr<Connections> connections)
     : Schedule(route), context_(context), connections_(std::move(connections)) {}
 
-PersistentRequests::~PersistentRequests() = default;
+MpiSchedule::~MpiSchedule() = default;
 
-void PersistentRequests::add(const MessageSpec& spec) {
+void MpiSchedule::add(const MessageSpec& spec) {
   messages_.push_back(
-      std::make_unique<PersistentMessage>(context_, spec, connections_->at(spec.peer)));
+      std::make_unique<ChunkedMessage>(context_, spec, connections_->at(spec.peer)));
   if (!spec.yields_to_proxy) return;
   const auto is_of_peer = [&](const auto& each) { return each->spec().peer == spec.peer; };
   messages_.back()->yield_to(**std::find_if(messages_.begin(), messages_.end(), is_of_peer));
 }
 
-bool PersistentRequests::uses_arrays() const {
+bool MpiSchedule::uses_arrays() const {
   return std::any_of(messages_.begin(), messages_.end(),
                      [](const auto& each) { return each->spec().message.in_array.has_value(); });
 }
 
-// Always afresh: MPI may remember what kind of memory an address was, and that may have changed.
-void PersistentRequests::bind(std::byte* const* arrays) {
+void MpiSchedule::bind(std::byte* const* arrays) {
   for (const auto& each : messages_) {
     if (const auto& at = each->spec().message.in_array) each->bind(arrays[at->field] + at->offset);
   }
 }
 
-void PersistentRequests::post(const CallSequence& sequence, CallHeader header) {
+void MpiSchedule::post(const CallSequence& sequence, CallHeader header) {
   has_issued_ = false;
   for (const auto& each : messages_) each->begin(sequence, header);
 }
 
-bool PersistentRequests::progress() {
+bool MpiSchedule::progress() {
   if (!std::exchange(has_issued_, true)) {  // Every message is on its way before any is tested.
     for (const auto& each : messages_) each->issue();
   }
@@ -219,54 +198,54 @@ bool PersistentRequests::progress() {
   return is_done;
 }
 
-bool PersistentRequests::has_posted_all() const {
+bool MpiSchedule::has_posted_all() const {
   return std::all_of(messages_.begin(), messages_.end(),
                      [](const auto& each) { return each->has_posted_all(); });
 }
 
-void PersistentRequests::flush() {
+void MpiSchedule::flush() {
   for (const auto& each : messages_) each->flush();
 }
 
-void PersistentRequests::list_awaited(std::vector<PeerWait::Awaited>& peers) const {
+void MpiSchedule::list_awaited(std::vector<PeerWait::Awaited>& peers) const {
   std::set<int> ranks;
   for (const auto& each : messages_)
     if (each->is_active()) ranks.insert(each->spec().peer);
   for (const int rank : ranks) peers.push_back({rank, connections_->at(rank).expected});
 }
 
-std::size_t PersistentRequests::chunks_done() const {
+std::size_t MpiSchedule::chunks_done() const {
   std::size_t chunks = 0;
   for (const auto& each : messages_) chunks += each->chunks_done();
   return chunks;
 }
 
-void PersistentRequests::stop() {
+void MpiSchedule::stop() {
   bool may_be_copying = false;
   for (const auto& each : messages_) may_be_copying = each->stop() || may_be_copying;
   if (may_be_copying) context_.copy_engine().settle();
 }
 
-void PersistentRequests::cancel_receives(std::optional<int> peer) {
+void MpiSchedule::cancel_receives(std::optional<int> peer) {
   for (const auto& each : messages_) {
     const MessageSpec& spec = each->spec();
     if (spec.direction == Direction::in && spec.peer == peer.value_or(spec.peer)) each->cancel();
   }
 }
 
-bool PersistentRequests::settle() {
+bool MpiSchedule::settle() {
   for (const auto& each : messages_) each->settle();
   return std::none_of(messages_.begin(), messages_.end(),
                       [](const auto& each) { return each->is_active(); });
 }
 
-bool PersistentRequests::uses_an_array(int peer) const {
+bool MpiSchedule::uses_an_array(int peer) const {
   return std::any_of(messages_.begin(), messages_.end(), [&](const auto& each) {
     return each->spec().peer == peer && each->is_using_array();
   });
 }
 
-std::vector<std::shared_ptr<void>> PersistentRequests::buffers() const {
+std::vector<std::shared_ptr<void>> MpiSchedule::buffers() const {
   std::vector<std::shared_ptr<void>> owners;
   for (const auto& each : messages_) {
     owners.insert(owners.end(), {each->spec().buffer.owner, each->on_host().owner});
