@@ -80,6 +80,7 @@ struct CallSequence : std::enable_shared_from_this<CallSequence> {
   std::atomic<std::uint64_t> run{0};
   std::thread::id thread = std::this_thread::get_id();  ///< Of the latest call.
   std::map<int, Departure> departures;
+  std::map<int, std::uint64_t> arrivals;  ///< By peer, the latest call that it has said it made.
 
   /// Counts a call.
   void issue(std::uint32_t signature) {

@@ -20,6 +20,8 @@ struct ControlMessage {
     missing,  ///< Set-up call number `call` is waiting for `rank`.
     probe,    ///< The sender is waiting for the receiver to make `call`.
     left,     ///< The sender makes no call after `call`, for the reason in the text.
+    query,    ///< The sender wants to be told when the receiver has made `call`.
+    arrived,  ///< The answer to that.
   };
 
   struct Header {

@@ -140,6 +140,7 @@ void PeerMonitor::poll() {
   channel_.flush();
   while (std::optional<ControlMessage> message = channel_.collect()) read(*std::move(message));
   probes_.remove_if([&](const ControlMessage& probe) { return answer(probe); });
+  queries_.remove_if([&](const ControlMessage& query) { return answer_query(query); });
   drains_.remove_if([&](const Drain& drain) { return drain(nothing_is_in_flight_); });
   if (state_ == State::open) return;
 
@@ -168,6 +169,14 @@ void PeerMonitor::read(ControlMessage message) {
       return;
     case Kind::probe:
       read_probe(std::move(message));
+      return;
+    case Kind::query:
+      queries_.push_back(std::move(message));
+      return;
+    case Kind::arrived:
+      if (const auto sequence = find_sequence(message.header.sequence)) {
+        sequence->arrivals[source] = message.header.call;
+      }
       return;
     case Kind::left:
       break;
@@ -217,6 +226,17 @@ bool PeerMonitor::answer(const ControlMessage& probe) {
   }
   return !sequence->withholds(call, probe.source) &&
          !StreamWaits::instance().follows_a_wait(*sequence, call);
+}
+
+// A rank with graphs cannot tell, so it answers at once. One that has left says that instead.
+bool PeerMonitor::answer_query(const ControlMessage& query) {
+  const std::shared_ptr<CallSequence> sequence = find_sequence(query.header.sequence);
+  if (sequence == nullptr || state_ != State::open || !peers_listen()) return true;
+  if (sequence->is_counted && sequence->issued < query.header.call) return false;
+  ControlMessage answer{query.header, {}};
+  answer.header.kind = Kind::arrived;
+  channel_.post(query.source, answer);
+  return true;
 }
 
 std::optional<std::string> PeerMonitor::departure_of(int peer, bool asks) {

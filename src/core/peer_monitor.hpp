@@ -101,6 +101,7 @@ class PeerMonitor : public std::enable_shared_from_this<PeerMonitor> {
   void read_probe(ControlMessage probe);
   /// Returns whether the probe needs no more attention.
   bool answer(const ControlMessage& probe);
+  bool answer_query(const ControlMessage& query);
   void count_messages_in_flight();
   bool is_closed();
   void reopen();
@@ -115,6 +116,7 @@ class PeerMonitor : public std::enable_shared_from_this<PeerMonitor> {
   std::shared_ptr<CallSequence> messages_;
   std::shared_ptr<CallSequence> set_up_;
   std::list<ControlMessage> probes_;
+  std::list<ControlMessage> queries_;
   TreeReduction::Inbox set_up_inbox_;
   std::map<int, ControlMessage> missing_ranks_;
   std::list<Drain> drains_;

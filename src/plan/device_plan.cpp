@@ -141,6 +141,7 @@ class DevicePlan final : public Plan {
     }
     ring(last, call, stream);
     if (stream_transfers_) {
+      if (call.finish_follows && !call.capture) stream_transfers_->yield_to_host_driven_work();
       move_to_side_stream(call, stream);
       stream_transfers_->enqueue(program.messages, signature_, call.capture, stream);
     }

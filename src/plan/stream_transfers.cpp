@@ -128,6 +128,27 @@ void StreamTransfers::connect() {
   device::wait_for_stream(*context_.device(), context_.settings(), stream.get());
 }
 
+void StreamTransfers::yield_to_host_driven_work() {
+  const Progress& progress = Progress::instance();
+  CallSequence& sequence = *tracker_.sequence();
+  if (!progress.has_host_driven_work() || tracker_.has_graphs()) return;
+  const std::vector<int> peers = stream_ordered_peers(links_);
+  {
+    const ProgressLock lock;
+    ControlMessage query{{ControlMessage::Kind::query}, {}};
+    query.header.sequence = sequence.id;
+    query.header.call = sequence.issued;
+    for (const int peer : peers) context_.monitor().channel().post(peer, query);
+  }
+  const auto lacking = [&] {
+    CallTracker::Awaited late;
+    for (const int peer : peers)
+      if (sequence.arrivals[peer] < sequence.issued) late.push_back({peer});
+    return late;
+  };
+  tracker_.await([&] { return !progress.has_host_driven_work() || lacking().empty(); }, lacking);
+}
+
 void StreamTransfers::enqueue(const std::vector<PeerMessages>& messages, std::uint32_t signature,
                               device::Capture capture, Stream stream) {
   device::Device& device = *context_.device();

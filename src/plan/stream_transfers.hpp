@@ -23,6 +23,10 @@ class StreamTransfers : NonCopyable {
 
   /// Collective with the peers. Sends headers alone, so that no later call has to connect.
   void connect();
+  /// For a call outside a capture that may block. The work that `enqueue` queues waits for the
+  /// peers, and could hold up copies that the host has yet to queue, which the peers may need
+  /// first. So this waits until there are no such copies, or until the peers have made the call.
+  void yield_to_host_driven_work();
   /// Follows the packing on `stream`.
   void enqueue(const std::vector<PeerMessages>& messages, std::uint32_t signature,
                device::Capture capture, Stream stream);

@@ -105,7 +105,10 @@ TEST_CASE("An exchange advances a receive that its peer is blocked on", "[peers]
 
     Request receiving;
     if (my_rank() == 0) receiving = comm.irecv(message.data(), message.size(), 1, 0);
-    if (my_rank() == 1) comm.send(message.data(), message.size(), 0, 0);
+    if (my_rank() == 1) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));  // Rank 0 is in the exchange.
+      comm.send(message.data(), message.size(), 0, 0);
+    }
     halo.exchange({field.array()});
     receiving.wait();
     backend().synchronize(nullptr);
