@@ -144,6 +144,9 @@ void StreamTransfers::yield_to_host_driven_work() {
     CallTracker::Awaited late;
     for (const int peer : peers)
       if (sequence.arrivals[peer] < sequence.issued) late.push_back({peer});
+    // A peer's kernel may serve this rank only after others, which include those of this node.
+    for (const Heartbeats::Peer& peer : tracker_.heartbeats().peers())
+      if (!peer.has_arrived(sequence.issued) && !peer.has_graphs()) late.push_back({peer.rank()});
     return late;
   };
   tracker_.await([&] { return !progress.has_host_driven_work() || lacking().empty(); }, lacking);

@@ -14,7 +14,6 @@
 #include <list>
 #include <map>
 #include <mutex>
-#include <set>
 
 namespace halolink::simulated {
 namespace {
@@ -100,18 +99,24 @@ bool connect_peers(NcclComm& comm, const std::vector<NcclTransfer>& transfers) {
   return true;
 }
 
-/// Returns whether all are done.
+/// Returns whether all are done. As in NCCL, a second transfer with any peer waits for the first
+/// with every peer.
 bool advance_transfers(std::vector<NcclTransfer>& transfers, const std::map<int, int>& sockets) {
-  std::set<std::pair<bool, int>> busy;
-  for (auto& [is_send, peer, data, bytes] : transfers) {
-    if (bytes == 0 || busy.count({is_send, peer}) != 0) continue;
+  std::map<std::pair<bool, int>, int> counts;
+  std::map<int, std::vector<NcclTransfer*>> unfinished_by_round;
+  for (NcclTransfer& transfer : transfers) {
+    const int round = counts[{transfer.is_send, transfer.peer}]++;
+    if (transfer.bytes > 0) unfinished_by_round[round].push_back(&transfer);
+  }
+  if (unfinished_by_round.empty()) return true;
+  for (NcclTransfer* transfer : unfinished_by_round.begin()->second) {
+    auto& [is_send, peer, data, bytes] = *transfer;
     const ssize_t moved = is_send ? send(sockets.at(peer), data, bytes, MSG_DONTWAIT | MSG_NOSIGNAL)
                                   : recv(sockets.at(peer), data, bytes, MSG_DONTWAIT);
     data += std::max<ssize_t>(moved, 0);
     bytes -= std::max<ssize_t>(moved, 0);
-    if (bytes > 0) busy.emplace(is_send, peer);
   }
-  return busy.empty();
+  return false;
 }
 
 int end_group() {
