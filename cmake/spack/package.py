@@ -49,4 +49,11 @@ class Halolink(CMakePackage, CudaPackage):  # type: ignore[misc]
         if self.spec.satisfies("+cuda") and not self.spec.satisfies("cuda_arch=none"):
             architectures = self.spec.variants["cuda_arch"].value
             arguments.append(self.define("CMAKE_CUDA_ARCHITECTURES", architectures))
+        # Cray MPICH takes device pointers only if its GPU transport layer is linked, though no
+        # symbol of that is used.
+        if self.spec.satisfies("+cuda ^cray-mpich"):
+            layer = self.spec["cray-mpich"].package.gtl_lib
+            flags = ["-Wl,--no-as-needed", *layer.get("ldflags", []), *layer.get("ldlibs", [])]
+            for kind in ("EXE", "SHARED"):
+                arguments.append(self.define(f"CMAKE_{kind}_LINKER_FLAGS", " ".join(flags)))
         return arguments

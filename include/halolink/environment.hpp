@@ -13,7 +13,8 @@ namespace halolink {
 class HALOLINK_API Environment {
  public:
   /// Collective over `MPI_COMM_WORLD`. Asks for `MPI_THREAD_MULTIPLE`, but accepts a lower level.
-  /// It picks the GPU before it starts MPI if only one is visible, under `halolink-bind`, or with
+  /// It asks for `MPI_THREAD_SERIALIZED` if Open MPI would otherwise give up UCX. It picks the GPU
+  /// before it starts MPI if only one is visible, under `halolink-bind`, or with
   /// `Options::early_device`. Otherwise it picks afterwards, when the ranks can choose together.
   Environment(int& argc, char**& argv, const Options& options = {});
   /// The same, for a program that has no arguments to pass to MPI.

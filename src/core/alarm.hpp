@@ -14,18 +14,18 @@ namespace halolink {
 /// Says what a wait is for: "recv is waiting for rank 3 to send with tag 7".
 using Describe = std::function<std::string()>;
 
-/// Writes `message`, whatever the log level. `may_call_mpi` is false on a thread that must not call
-/// MPI.
-[[noreturn]] void end_job(const std::string& message, bool may_call_mpi);
+/// Writes `message`, whatever the log level, and aborts all ranks. Any thread may call it.
+[[noreturn]] void end_job(const std::string& message);
 
 /// For a wait on the GPU that cannot end, since no call is left to throw the error.
 [[noreturn]] void end_job_for_gpu(const std::string& cause);
 
-/// Times one wait. It warns after a minute, and ends the job at the timeout.
+/// Times one wait. It warns after a minute, and ends the job at the timeout, or if a rank of the
+/// node has died.
 class Alarm {
  public:
   /// The wait begins now.
-  explicit Alarm(const Settings& settings, bool may_call_mpi = true);
+  explicit Alarm(const Settings& settings);
   /// For a wait that the application may mean to last: where another would end the job, it warns.
   static Alarm lenient(const Settings& settings);
 
@@ -33,7 +33,9 @@ class Alarm {
   void check(const Describe& describe);
   /// `mark` is any number that changes while data moves. Each change restarts the clock.
   void note_movement(std::uint64_t mark) {
-    if (std::exchange(mark_, mark) != mark) start_ = Clock::now();
+    if (std::exchange(mark_, mark) == mark) return;
+    start_ = Clock::now();
+    next_look_for_dead_ranks_ = 1;
   }
 
  private:
@@ -43,7 +45,7 @@ class Alarm {
   std::optional<double> timeout_;
   double warning_seconds_ = 60;
   const char* advice_;
-  bool may_call_mpi_;
+  double next_look_for_dead_ranks_ = 1;  ///< In seconds of the wait.
   bool warned_ = false;
   std::uint64_t mark_ = 0;
   Clock::time_point start_ = Clock::now();

@@ -23,7 +23,7 @@ void require_live_set_up(MPI_Comm comm) {
     const std::optional<std::string> cause = monitor->abandoned_set_up();
     if (!cause || monitor->channel().comm().get() != comm) continue;
     // MPI cannot cancel a collective, so its buffers cannot be given back to a caller.
-    end_job(concat("a set-up call is waiting for ", *cause, " Ending the job."), true);
+    end_job(concat("a set-up call is waiting for ", *cause, " Ending the job."));
   }
 }
 
@@ -127,6 +127,13 @@ Group Group::node() const {
   const std::int64_t parts = real.gather(settings_.pretend_nodes).front();
   barrier(real.comm(), settings_);
   return {real.comm_->split(static_cast<int>(real.rank() * parts / real.size())), settings_};
+}
+
+Group Group::split(const std::string& name) const {
+  const std::uint64_t hash = scramble(std::hash<std::string>()(name));
+  barrier(comm(), settings_);
+  return {comm_->split(static_cast<int>(hash >> 33U)).split(static_cast<int>(hash & 0x7fffffffU)),
+          settings_};
 }
 
 void Group::together(const std::function<void()>& step) const {

@@ -23,6 +23,9 @@ class Group {
   /// Collective: the ranks of this node, or of this pretend node.
   Group node() const;
 
+  /// Collective: the ranks that give the same `name`, as far as a hash of 62 bits tells.
+  Group split(const std::string& name) const;
+
   int rank() const { return rank_; }
   int size() const { return size_; }
   MPI_Comm comm() const { return comm_->get(); }

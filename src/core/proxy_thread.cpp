@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/mpi.hpp"
+#include "core/open_mpi.hpp"
 #include "core/progress.hpp"
 
 #include <sys/prctl.h>
@@ -26,6 +27,7 @@ constexpr const char* thread_level_setting = "";
 }  // namespace
 
 std::string ProxyThread::remedy() {
+  if (open_mpi::loses_ucx_with_threads()) return "that needs a UCX configured --enable-mt";
   return concat(thread_level_setting, "ask MPI_Init_thread for it");
 }
 

@@ -23,7 +23,7 @@ Watchdog::Watch Watchdog::watch(Probe probe) {
   const std::lock_guard lock(mutex_);
   if (!thread_.joinable()) thread_ = std::thread([this] { run(); });
   const auto entry =
-      entries_.insert(entries_.end(), {std::move(probe), std::nullopt, Alarm(settings_, false)});
+      entries_.insert(entries_.end(), {std::move(probe), std::nullopt, Alarm(settings_)});
   return {nullptr, [this, entry](void* /*unused*/) {
             const std::lock_guard erase_lock(mutex_);
             entries_.erase(entry);
@@ -37,7 +37,7 @@ void Watchdog::run() {
       std::optional<std::string> now = entry.probe();
       if (now != entry.waiting_for) {
         entry.waiting_for = std::move(now);
-        entry.alarm = Alarm(settings_, false);
+        entry.alarm = Alarm(settings_);
       } else if (now) {
         entry.alarm.check([&] { return *now; });
       }

@@ -16,7 +16,7 @@
 namespace halolink {
 
 /// Times the waits that happen on the GPU, while the rank's own thread may be anywhere.
-/// Its thread sleeps between checks, and calls neither CUDA nor MPI.
+/// Its thread sleeps between checks, and calls neither CUDA nor MPI, except to end the job.
 class Watchdog : NonCopyable {
  public:
   /// Describes what is being waited for, if anything. The same text twice means the same wait.

@@ -84,6 +84,7 @@ struct Kernel {
   std::uint32_t signature = 1;
   CallLock lock = CallLock::ignore;
   /// Before all else, it is a fault if a peer rang with another signature for a wait that is over.
+  /// This also acquires the messages, which that wait, by a stream or the host, has not.
   bool compare_signatures = false;
   /// Advances the step, stores it to the heartbeat, and calls `ring` on every doorbell.
   bool ring = false;

@@ -16,11 +16,10 @@ constexpr std::chrono::seconds time_to_land{1};
 constexpr std::chrono::seconds longest_loan{5};
 
 [[noreturn]] void end_job_over_array(const Operation& operation) {
-  end_job(
-      concat(operation.is_send ? "a send to" : "a receive from", " rank ", operation.end.peer,
-             " with tag ", operation.tag, " has failed or was dropped by an exception, but MPI ",
-             "still uses its array, and that rank has stopped taking part."),
-      true);
+  end_job(concat(operation.is_send ? "a send to" : "a receive from", " rank ", operation.end.peer,
+                 " with tag ", operation.tag,
+                 " has failed or was dropped by an exception, but MPI ",
+                 "still uses its array, and that rank has stopped taking part."));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "core/mpi.hpp"
 #include "core/non_copyable.hpp"
+#include "core/open_mpi.hpp"
 #include "core/progress.hpp"
 #include "placement/selection.hpp"
 
@@ -13,7 +14,9 @@ class Environment::MpiLifetime : NonCopyable {
  public:
   MpiLifetime(int* argc, char*** argv) {
     int provided = MPI_THREAD_SINGLE;
-    CHECK_MPI(MPI_Init_thread(argc, argv, MPI_THREAD_MULTIPLE, &provided));
+    const int wanted =
+        open_mpi::loses_ucx_with_threads() ? MPI_THREAD_SERIALIZED : MPI_THREAD_MULTIPLE;
+    CHECK_MPI(MPI_Init_thread(argc, argv, wanted, &provided));
     Progress::instance().expect_end_of_threads();
   }
   ~MpiLifetime() {

@@ -37,6 +37,12 @@ std::optional<int> slurm_local_size() {
   return std::nullopt;
 }
 
+/// Slurm's plug-in for Cray sets PALS's rank, but PMI's size.
+std::optional<int> pals_local_size() {
+  const std::optional<int> size = number_in("PALS_LOCAL_SIZE");
+  return size ? size : number_in("PMI_LOCAL_SIZE");
+}
+
 /// Flux counts only the whole job.
 std::optional<int> flux_local_size() {
   return number_in("FLUX_JOB_NNODES") == 1 ? number_in("FLUX_JOB_SIZE") : std::nullopt;
@@ -52,7 +58,7 @@ constexpr std::array<Launcher, 7> launchers{{
     {"OMPI_COMM_WORLD_LOCAL_RANK", [] { return number_in("OMPI_COMM_WORLD_LOCAL_SIZE"); }},
     {"MV2_COMM_WORLD_LOCAL_RANK", [] { return number_in("MV2_COMM_WORLD_LOCAL_SIZE"); }},
     {"MPI_LOCALRANKID", [] { return number_in("MPI_LOCALNRANKS"); }},
-    {"PALS_LOCAL_RANKID", [] { return number_in("PALS_LOCAL_SIZE"); }},
+    {"PALS_LOCAL_RANKID", pals_local_size},
     {"FLUX_TASK_LOCAL_ID", flux_local_size},
     {"JSM_NAMESPACE_LOCAL_RANK", [] { return number_in("JSM_NAMESPACE_LOCAL_SIZE"); }},
     {"SLURM_LOCALID", slurm_local_size},

@@ -154,6 +154,25 @@ std::vector<Assignment> place(const Topology& topology, const std::vector<Rank>&
   return assignments;
 }
 
+std::vector<Assignment> place_among(const Topology& topology, const std::vector<Rank>& ranks,
+                                    const std::vector<int>& slots, int local_size) {
+  std::vector<Rank> all(local_size, {{}, ranks.front().gpus, {}});
+  for (std::size_t rank = 0; rank < ranks.size(); ++rank) all.at(slots[rank]) = ranks[rank];
+  const std::vector<Assignment> of_all = place(topology, all);
+  std::vector<Assignment> assignments;
+  std::map<GpuKey, int> loads;
+  const auto load_of = [&](std::size_t rank) -> int& {
+    return loads[key_of(ranks[rank].gpus.at(assignments[rank].ordinal.value()))];
+  };
+  for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
+    if (assignments.emplace_back(of_all[slots[rank]]).ordinal) ++load_of(rank);
+  }
+  for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
+    if (assignments[rank].ordinal) assignments[rank].ranks_on_device = load_of(rank);
+  }
+  return assignments;
+}
+
 std::vector<Assignment> what_if(const Topology& topology, const std::vector<CpuSet>& rank_cpus,
                                 const DeviceChoice& choice) {
   std::vector<device::Identity> gpus;

@@ -56,6 +56,12 @@ struct Assignment {
 /// then minimizes the total distance, and then gives each rank in turn the first GPU in PCI order.
 std::vector<Assignment> place(const Topology& topology, const std::vector<Rank>& ranks);
 
+/// `place` for some of a node's ranks, whose local ranks are `slots` out of `local_size`. It
+/// assumes that the others are unbound and see the GPUs of the first, so that each part of the node
+/// comes to much the same map. `ranks_on_device` counts only `ranks`.
+std::vector<Assignment> place_among(const Topology& topology, const std::vector<Rank>& ranks,
+                                    const std::vector<int>& slots, int local_size);
+
 /// `place` for ranks on these CPUs that all see every GPU, so that an ordinal indexes
 /// `topology.gpus`. Throws for a CPU that is not in the topology.
 std::vector<Assignment> what_if(const Topology& topology, const std::vector<CpuSet>& rank_cpus,

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <set>
 
 namespace halolink::placement {
 namespace {
@@ -37,11 +38,38 @@ Gpus visible_gpus(const Settings& settings) {
   return gpus;
 }
 
-Rank describe_this_rank(const Group& node, const EarlySelection& early) {
+/// Collective. Some MPIs say of every rank that it shares memory with no other.
+Group ranks_of_host(const Group& all) {
+  Group node = all.node();
+  const bool is_believed = all.any(node.size() > 1 || all.settings().pretend_nodes > 1);
+  return is_believed ? std::move(node) : all.split(host_name());
+}
+
+/// Collective. Each rank's local rank as the launcher counts, if the node has further ranks of the
+/// job. Otherwise it is empty.
+std::vector<int> slots_in_job(const Group& node, const Launch& launch) {
+  const int size = node.settings().pretend_nodes > 1 ? 0 : launch.local_size.value_or(0);
+  const std::vector<int> sizes = node.gather(size);
+  std::vector<int> slots = node.gather(launch.local_rank);
+  const bool is_sound = std::count(sizes.begin(), sizes.end(), size) == node.size() &&
+                        std::set(slots.begin(), slots.end()).size() == slots.size();
+  if (!is_sound || size <= node.size()) slots.clear();
+  return slots;
+}
+
+int highest_load(const std::vector<Assignment>& assignments) {
+  int load = 0;
+  for (const Assignment& assignment : assignments)
+    load = std::max(load, assignment.ranks_on_device);
+  return load;
+}
+
+Rank describe_this_rank(const Settings& settings, int local_rank, int local_size,
+                        const EarlySelection& early) {
   if (early.error) std::rethrow_exception(early.error);
-  Rank rank{current_cpus(), visible_gpus(node.settings()), early.gpu};
+  Rank rank{current_cpus(), visible_gpus(settings), early.gpu};
   if (!rank.fixed_gpu && !rank.gpus.empty()) {
-    rank.fixed_gpu = fixed_gpu_for(node.settings().device, node.rank(), node.size(),
+    rank.fixed_gpu = fixed_gpu_for(settings.device, local_rank, local_size,
                                    static_cast<int>(rank.gpus.size()), device::driver().current());
   }
   return rank;
@@ -191,11 +219,23 @@ EarlySelection select_before_mpi(const Options& options) {
 
 Placement select_collectively(MPI_Comm comm, const Options& options, const EarlySelection& early) {
   const Group all = Group::join(comm, options, "select_device");
-  const Group node = all.node();
+  const Group node = ranks_of_host(all);
 
+  Launch launch;
   Rank mine;
-  all.together([&] { mine = describe_this_rank(node, early); });
+  all.together([&] {
+    mine = describe_this_rank(all.settings(), node.rank(), node.size(), early);
+    launch = read_launch();
+  });
   const std::vector<Rank> ranks = gather_ranks(node, mine);
+  // The node's other ranks may be choosing too, on a communicator of their own.
+  const std::vector<int> slots = slots_in_job(node, launch);
+  Rank mine_in_job;
+  all.together([&] {
+    if (slots.empty()) return;
+    mine_in_job = describe_this_rank(all.settings(), launch.local_rank, *launch.local_size, early);
+  });
+  const std::vector<Rank> ranks_in_job = slots.empty() ? ranks : gather_ranks(node, mine_in_job);
   const std::vector<char> wants_binding = node.gather<char>(all.settings().bind ? 1 : 0);
 
   std::vector<Decision> decisions;
@@ -209,7 +249,12 @@ Placement select_collectively(MPI_Comm comm, const Options& options, const Early
     for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
       if (wants_binding[rank] != 0) bindable[rank] = bindable_cpus(topology, ranks[rank].cpus);
     }
-    const std::vector<Assignment> assignments = place(topology, ranks);
+    std::vector<Assignment> assignments = place(topology, ranks);
+    if (!slots.empty()) {
+      // They may instead use no GPU, so these ranks never share more for their sake.
+      auto among = place_among(topology, ranks_in_job, slots, *launch.local_size);
+      if (highest_load(among) <= highest_load(assignments)) assignments = std::move(among);
+    }
     decisions = decide(topology, ranks, assignments, bindable);
     warning = idle_gpu_warning(topology, ranks, assignments);
   });

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cfenv>
 #include <iomanip>
 #include <map>
 #include <memory>
@@ -32,6 +33,16 @@ Hwloc prepare_hwloc() {
   hwloc_topology_set_flags(handle, HWLOC_TOPOLOGY_FLAG_WHOLE_SYSTEM);
 #endif
   return hwloc;
+}
+
+/// libxml2 divides by zero as it starts, which kills a program that traps floating-point errors.
+bool load_without_traps(hwloc_topology_t hwloc, const char* xml_path = nullptr) {
+  std::fenv_t environment;
+  std::feholdexcept(&environment);
+  const bool is_loaded = (xml_path == nullptr || hwloc_topology_set_xml(hwloc, xml_path) == 0) &&
+                         hwloc_topology_load(hwloc) == 0;
+  std::fesetenv(&environment);
+  return is_loaded;
 }
 
 /// `x86` moves the thread from CPU to CPU, and the others open GPUs or displays.
@@ -188,8 +199,7 @@ Topology load_topology(const std::string& xml_path) {
          ". Name a file that `lstopo node.xml` wrote.");
   }
   const Hwloc hwloc = prepare_hwloc();
-  if (hwloc_topology_set_xml(hwloc.get(), xml_path.c_str()) != 0 ||
-      hwloc_topology_load(hwloc.get()) != 0) {
+  if (!load_without_traps(hwloc.get(), xml_path.c_str())) {
     fail("cannot read the topology '", xml_path, "': it is not XML that hwloc ", HWLOC_VERSION,
          " understands. Write it with `lstopo node.xml`; from hwloc 3 on, add "
          "`--export-xml-flags v2`.");
@@ -200,7 +210,7 @@ Topology load_topology(const std::string& xml_path) {
 Topology discover_topology() {
   const Hwloc hwloc = prepare_hwloc();
   disable_intrusive_components(hwloc.get());
-  return hwloc_topology_load(hwloc.get()) == 0 ? summarize(hwloc.get()) : Topology{};
+  return load_without_traps(hwloc.get()) ? summarize(hwloc.get()) : Topology{};
 }
 
 }  // namespace halolink::placement

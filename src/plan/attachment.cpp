@@ -40,10 +40,11 @@ std::optional<Exported> export_array(device::Device& device, std::byte* array) {
   }
 }
 
-/// Through small pages, scattered writes are several times slower than local ones. Short rows are
-/// then better packed, sent whole, and scattered by their owner.
+/// Through small pages, scattered writes are several times slower than local ones, and between GPUs
+/// each is a packet of its own. Short rows are then better packed, sent whole, and scattered by
+/// their owner.
 bool are_fast_to_write(const std::vector<Region>& regions,
-                       const std::vector<std::optional<Exported>>& arrays) {
+                       const std::vector<std::optional<Exported>>& arrays, bool may_scatter) {
   constexpr std::int64_t long_row_bytes = 256;
   std::int64_t balance = 0;
   for (const Region& region : regions) {
@@ -51,8 +52,8 @@ bool are_fast_to_write(const std::vector<Region>& regions,
     for (const auto& [indices, stride] : region.dimensions)
       if (stride == row) row *= indices.count;
     const std::optional<Exported>& array = arrays[region.field];
-    balance += row >= long_row_bytes || (array && array->in_large_pages) ? region.bytes()
-                                                                         : -8 * region.bytes();
+    const bool is_fast = row >= long_row_bytes || (may_scatter && array && array->in_large_pages);
+    balance += is_fast ? region.bytes() : -8 * region.bytes();
   }
   return balance > 0;
 }
@@ -121,7 +122,8 @@ std::optional<DirectExchange> ArrayMapper::attach(CommContext& context, const Li
     for (std::byte* array : arrays) exported.push_back(export_array(*context.device(), array));
     for (const Link& link : links.all()) {
       const std::vector<Region>& ghosts = pattern.with(link.peer).receive;
-      if (link.maps_device_memory() && are_fast_to_write(ghosts, exported)) {
+      const bool may_scatter = wish == Direct::always || context.shares_device_with(link.peer);
+      if (link.maps_device_memory() && are_fast_to_write(ghosts, exported, may_scatter)) {
         own_targets[link.peer] = targets_of(ghosts, exported);
       }
     }

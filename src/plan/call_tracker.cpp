@@ -215,7 +215,7 @@ void CallTracker::end_job_on_fault() const {
                    "between its start and finish, and launch one with a conditional node on the ",
                    "stream of the plan's other calls.");
   }
-  end_job(cause + " The stream has been stopped. Ending the job.", false);
+  end_job(cause + " The stream has been stopped. Ending the job.");
 }
 
 std::optional<std::string> CallTracker::check_gpu() {

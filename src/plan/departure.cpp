@@ -33,8 +33,7 @@ void wait_for_arrays(PeerMonitor& monitor, Drains& drains, const std::string& fa
     if (!peer && waited > time_for_peers) return;
     if (!peer || waited < time_for_arrays) continue;
     end_job(concat(failure, " MPI still uses its array for rank ", *peer,
-                   ", so the call cannot return. Ending the job."),
-            true);
+                   ", so the call cannot return. Ending the job."));
   }
 }
 

@@ -219,7 +219,7 @@ class DevicePlan final : public Plan {
 
   /// For the host to wait, the latest mark must follow this rank's own ring.
   void await_peers(Waiter who, const Call& call, const device::ProxyCall& proxy, Stream stream) {
-    signatures_unchecked_ = who == Waiter::stream && (doorbells_.any() || proxy.job != 0);
+    signatures_unchecked_ = who != Waiter::kernel && (doorbells_.any() || proxy.job != 0);
     if (who != Waiter::host) {
       if (!call.capture) tracker().sync_hosts();
       if (doorbells_.any() && !call.capture) tracker().announce_stream_wait(0);

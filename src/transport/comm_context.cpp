@@ -63,7 +63,7 @@ CommContext::CommContext(MPI_Comm comm, const Options& options)
     if (device_ != nullptr) captured_rings_ = captured_rings_of(device_);
   });
   exchange_peer_info(awareness);
-  count_ranks_on_device();
+  find_ranks_on_device();
   device_heap_.emplace(node_, true, device_, peers_that_map(true));
   host_heap_.emplace(node_, false, device_, peers_that_map(false));
   share_packet_rings();
@@ -171,15 +171,16 @@ void CommContext::exchange_peer_info(const CudaAwareness& awareness) {
   router_ = {all_.rank(), std::move(peers), std::move(node_ranks), awareness, settings().log};
 }
 
-void CommContext::count_ranks_on_device() {
+void CommContext::find_ranks_on_device() {
   std::string uuid;
   all_.together([&] {
     if (device_ != nullptr) uuid = device::driver().identify(device_->ordinal()).uuid;
   });
   const std::vector<std::string> uuids = node_.gather_lists(uuid);
-  ranks_on_device_ = static_cast<int>(std::count(uuids.begin(), uuids.end(), uuid));
+  for (std::size_t local = 0; local < uuids.size(); ++local)
+    if (uuids[local] == uuid) ranks_on_device_.insert(router_.node_ranks()[local]);
   // Pretend nodes hide ranks that do share the GPU.
-  const bool shares = ranks_on_device_ > 1 || settings().pretend_nodes > 1;
+  const bool shares = ranks_on_device() > 1 || settings().pretend_nodes > 1;
   time_slices_ = device_ != nullptr && shares && !device_->shares_without_slicing();
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/group.hpp"
+#include "core/node_processes.hpp"
 #include "core/peer_monitor.hpp"
 #include "core/watchdog.hpp"
 #include "device/stream_order.hpp"
@@ -14,6 +15,7 @@
 #include <memory>
 #include <new>
 #include <optional>
+#include <set>
 
 namespace halolink::transport {
 
@@ -33,7 +35,7 @@ class CommContext {
       return body();
     } catch (const std::bad_alloc&) {
       // Large allocations are made in `Group::together`, which turns their failure into an `Error`.
-      end_job(concat(call, ": out of host memory, and the other ranks cannot be told."), true);
+      end_job(concat(call, ": out of host memory, and the other ranks cannot be told."));
     }
   }
 
@@ -45,7 +47,8 @@ class CommContext {
   const DevicePointer& device() const { return device_; }
   /// Whether this rank takes turns on its GPU with others, so that a spinning kernel holds them up.
   bool time_slices() const { return time_slices_; }
-  int ranks_on_device() const { return ranks_on_device_; }
+  int ranks_on_device() const { return static_cast<int>(ranks_on_device_.size()); }
+  bool shares_device_with(int rank) const { return ranks_on_device_.count(rank) != 0; }
   /// Whether any rank asks for it, since the check is collective.
   bool checks_calls() const { return checks_calls_; }
 
@@ -91,7 +94,7 @@ class CommContext {
   void open_device();
   PeerInfo describe_this_rank(int node, const CudaAwareness& awareness);
   void exchange_peer_info(const CudaAwareness& awareness);
-  void count_ranks_on_device();
+  void find_ranks_on_device();
   std::vector<bool> peers_that_map(bool device_memory) const;
   void share_packet_rings();
   void start_listed_routes();
@@ -101,9 +104,10 @@ class CommContext {
   Group all_;
   PeerMonitor::Owner monitor_;
   Group node_;
+  std::shared_ptr<void> node_processes_ = watch_node_processes(node_, all_.rank());
   std::shared_ptr<const mpi::Comm> payload_comm_ = all_.shared_comm();
   DevicePointer device_;
-  int ranks_on_device_ = 1;
+  std::set<int> ranks_on_device_;  ///< Of this node, and with this rank among them.
   bool time_slices_ = false;
   bool checks_calls_ = false;
   Router router_;

@@ -34,6 +34,18 @@ Finding ask_open_mpi_query(const MpiFacts& facts) {
   return from_query("MPIX_Query_cuda_support", facts.open_mpi_query());
 }
 
+/// In 4.x its query tells only how it was built, and in 5.x it does not ask UCX.
+Finding ask_open_mpi(const MpiFacts& facts) {
+  Finding query = ask_open_mpi_query(facts);
+  if (query.aware != true) return query;
+  const open_mpi::Parameters parameters = facts.open_mpi_parameters();
+  if (parameters.cuda_support == false) return {false, "opal_cuda_support is off"};
+  if (facts.ucx_lacks_cuda && open_mpi::may_choose_ucx(parameters.pml.value_or(""))) {
+    return {std::nullopt, query.evidence + ", but the UCX that it has loaded has no CUDA support"};
+  }
+  return query;
+}
+
 Finding ask_mpich_query(const MpiFacts& facts) {
   if (!facts.mpich_query) return {std::nullopt, "there is no MPIX_GPU_query_support to ask"};
   return from_query("MPIX_GPU_query_support", facts.mpich_query());
@@ -94,7 +106,12 @@ Finding ask_intel(const MpiFacts& facts) {
   if (!mode.empty() && mode != "auto" && mode != "cuda") {
     return {false, concat("I_MPI_OFFLOAD_MODE is '", mode, "'")};
   }
-  return read_switch(facts, "I_MPI_OFFLOAD");
+  Finding offload = read_switch(facts, "I_MPI_OFFLOAD");
+  if (offload.aware != true) return offload;
+  if (facts.mpich_query) return ask_mpich_query(facts);
+  if (mode == "cuda") return offload;
+  return {std::nullopt,
+          offload.evidence + ", but without I_MPI_OFFLOAD_MODE it tries Level Zero first"};
 }
 
 struct Vendor {
@@ -109,8 +126,9 @@ struct Vendor {
 constexpr std::array vendors{
     Vendor{"Spectrum MPI", "Spectrum MPI", ask_spectrum,
            "Launch with 'mpirun -gpu' or 'jsrun --smpiargs=-gpu'"},
-    Vendor{"Open MPI", "Open MPI", ask_open_mpi_query,
-           "Use an Open MPI configured --with-cuda, and launch with '--mca opal_cuda_support 1'"},
+    Vendor{"Open MPI", "Open MPI", ask_open_mpi,
+           "Use an Open MPI and a UCX configured --with-cuda, and launch with '--mca "
+           "opal_cuda_support 1'"},
     Vendor{"Cray MPICH", "CRAY MPICH", ask_cray,
            "Link with a craype-accel-nvidia module loaded, and set MPICH_GPU_SUPPORT_ENABLED=1"},
     Vendor{"MVAPICH2", "MVAPICH2", ask_mvapich2,
@@ -153,6 +171,8 @@ MpiFacts observe_mpi() {
       return supported != 0;
     };
   }
+  facts.open_mpi_parameters = open_mpi::read_parameters;
+  facts.ucx_lacks_cuda = open_mpi::has_loaded("libuct.") && !open_mpi::has_loaded("libuct_cuda.");
   facts.variable = [](const char* name) -> std::optional<std::string> {
     if (const char* const value = std::getenv(name)) return value;
     return std::nullopt;

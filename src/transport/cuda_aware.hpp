@@ -3,6 +3,8 @@
 // Finds out whether MPI may be given device pointers. A wrong yes is a segfault, so nothing here
 // tries one out.
 
+#include "core/open_mpi.hpp"
+
 #include <halolink/options.hpp>
 #include <halolink/route.hpp>
 
@@ -20,6 +22,10 @@ struct MpiFacts {
   std::function<bool()> open_mpi_query;
   /// `MPIX_GPU_query_support` for CUDA; null where MPI has none. Empty if the call failed.
   std::function<std::optional<bool>()> mpich_query;
+  /// Slow, and only for Open MPI.
+  std::function<open_mpi::Parameters()> open_mpi_parameters = [] { return open_mpi::Parameters{}; };
+  /// Whether the process has loaded UCX, but not its part for CUDA.
+  bool ucx_lacks_cuda = false;
   /// Reads an environment variable.
   std::function<std::optional<std::string>(const char*)> variable;
 };

@@ -82,6 +82,15 @@ foreach(scenario IN ITEMS helper one-core)
   halolink_add_mpi_test(NAME idle.${scenario} RANKS 2 TIMEOUT 60 COMMAND halolink-lifetimes ${scenario}
                         ENVIRONMENT ${environment} HALOLINK_PRETEND_NODES=2)
 endforeach()
+foreach(scenario IN ITEMS ucx-threads ucx-without-threads)
+  halolink_add_mpi_test(NAME environment.${scenario} RANKS 1 TIMEOUT 60 ENVIRONMENT ${environment}
+                        COMMAND halolink-lifetimes ${scenario})
+endforeach()
+# The shell outlives the rank, so that the launcher sees no end.
+halolink_add_mpi_test(NAME dies.unnoticed RANKS 2 TIMEOUT 60 ENVIRONMENT ${environment}
+  WRAPPER sh "${CMAKE_CURRENT_SOURCE_DIR}/../support/expect_failure.sh"
+          "is waiting for rank 1, but the process of rank 1 has ended"
+  COMMAND sh -c "\"$0\" vanishes && sleep 30" $<TARGET_FILE:halolink-lifetimes>)
 foreach(nodes IN ITEMS 1 2)
   foreach(call IN ITEMS exchange recv set-up communicator)
     halolink_add_mpi_test(NAME finalizes.${call}.nodes${nodes} RANKS 2 TIMEOUT 60

@@ -13,7 +13,10 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <cstdint>
 #include <cstdio>
+#include <cstdlib>
+#include <cstring>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -26,6 +29,8 @@ namespace {
 constexpr int skipped = 77;
 
 bool dies_in_set_up = false;
+int ucx_thread_mode = -1;  ///< Unless it is set, the question fails.
+int wanted_level = -1;
 std::atomic<int> polls_by_other_threads{0};
 
 void count_poll() { polls_by_other_threads += gettid() == getpid() ? 0 : 1; }
@@ -135,6 +140,30 @@ int idle_beside_helper(bool has_one_core) {
   return has_listened == may_listen ? 0 : 1;
 }
 
+/// `Environment` must not ask for more threads than Open MPI's UCX has.
+int start_beside_ucx([[maybe_unused]] bool has_threads) {
+#ifdef OPEN_MPI
+  ucx_thread_mode = has_threads ? 2 : 1;
+  unsetenv("OMPI_MCA_pml");
+  const hl::Environment environment;
+  return wanted_level == (has_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED) ? 0 : 1;
+#else
+  return skipped;
+#endif
+}
+
+/// Rank 1 ends in a way that its launcher does not see, as under Slurm, and the others wait for it.
+void vanish_on_rank_1() {
+  const hl::Environment environment;
+  Objects objects;
+  if (world_rank() == 1) {
+    if (fork() == 0) sleep(30);  // It keeps the launcher's connections open.
+    _exit(0);
+  }
+  objects.halo.exchange({objects.array.data()});
+  objects.comm.synchronize();
+}
+
 /// Rank 1 calls `MPI_Finalize` with all its objects alive, and rank 0 makes one more call.
 void call_alone(const std::string& call) {
   MPI_Init(nullptr, nullptr);
@@ -175,6 +204,18 @@ extern "C" int posix_fallocate(int file, off_t offset, off_t bytes) {
   return fallocate(file, 0, offset, bytes) == 0 ? 0 : errno;
 }
 
+// Stands in for UCX, whose `ucp_lib_attr_t` has a mask and then the thread mode.
+extern "C" int ucp_lib_query(std::uint64_t* attributes) {
+  std::memcpy(attributes + 1, &ucx_thread_mode, sizeof(ucx_thread_mode));
+  return ucx_thread_mode < 0 ? -1 : 0;
+}
+
+extern "C" int MPI_Init_thread(int* argc, char*** argv, int required, int* provided) {
+  wanted_level = required;
+  if (ucx_thread_mode >= 0) setenv("OMPI_MCA_pml", "ob1", 1);  // The test keeps to shared memory.
+  return PMPI_Init_thread(argc, argv, required, provided);
+}
+
 extern "C" int MPI_Request_get_status(MPI_Request request, int* flag, MPI_Status* status) {
   count_poll();
   return PMPI_Request_get_status(request, flag, status);
@@ -193,6 +234,8 @@ int main(int argc, char** argv) {
     if (scenario == "callback-threads") return call_while_finalizing(MPI_THREAD_MULTIPLE);
     if (scenario == "helper" || scenario == "one-core")
       return idle_beside_helper(scenario != "helper");
+    if (scenario.rfind("ucx-", 0) == 0) return start_beside_ucx(scenario == "ucx-threads");
+    if (scenario == "vanishes") vanish_on_rank_1();
     const std::string alone = "alone-in-";
     scenario.rfind(alone, 0) == 0 ? call_alone(scenario.substr(alone.size()))
                                   : fail_on_rank_1(scenario);

@@ -23,6 +23,13 @@ target_link_libraries(halolink-test-topologies PRIVATE halolink_internals)
 halolink_warnings(halolink-test-topologies)
 target_link_libraries(halolink-tests PRIVATE halolink-test-topologies)
 
+add_executable(halolink-with-traps with_traps.cpp)
+target_link_libraries(halolink-with-traps PRIVATE halolink_internals)
+halolink_warnings(halolink-with-traps)
+add_test(NAME topology.with-traps
+         COMMAND halolink-with-traps "${CMAKE_CURRENT_SOURCE_DIR}/topologies/two-packages.xml")
+set_tests_properties(topology.with-traps PROPERTIES SKIP_RETURN_CODE 77)
+
 if(TARGET halolink-bind)
   target_sources(halolink-tests PRIVATE bind/arrangement_test.cpp)
   target_link_libraries(halolink-tests PRIVATE halolink-bind-arrangement)

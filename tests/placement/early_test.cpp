@@ -34,6 +34,7 @@ TEST_CASE("Each launcher's local rank and size are read", "[local]") {
       {{"MV2_COMM_WORLD_LOCAL_RANK", "2"}, {"MV2_COMM_WORLD_LOCAL_SIZE", "3"}},
       hydra(2, 3),
       {{"PALS_LOCAL_RANKID", "2"}, {"PALS_LOCAL_SIZE", "3"}},
+      {{"PALS_LOCAL_RANKID", "2"}, {"PMI_LOCAL_SIZE", "3"}},
       {{"FLUX_TASK_LOCAL_ID", "2"}, {"FLUX_JOB_SIZE", "3"}, {"FLUX_JOB_NNODES", "1"}},
       {{"JSM_NAMESPACE_LOCAL_RANK", "2"}, {"JSM_NAMESPACE_LOCAL_SIZE", "3"}},
       {{"SLURM_LOCALID", "2"},

@@ -1,19 +1,28 @@
 // Picking a GPU, and keeping to it.
 
 #include "placement/gpus.hpp"
+#include "placement/process.hpp"
 #include "support/errors.hpp"
 #include "support/field.hpp"
+#include "support/mpi_spy.hpp"
 #include "support/routes.hpp"
 
 #include <halolink/buffer.hpp>
 #include <halolink/environment.hpp>
 #include <halolink/placement.hpp>
 
+#include <numeric>
 #include <set>
 #include <utility>
 
 namespace halolink::test {
 namespace {
+
+simulated::Hardware with_a_gpu_a_rank() {
+  std::vector<int> numbers(rank_count());
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return with_gpus(numbers);
+}
 
 void check_traffic_flows(const Communicator& comm, const Block& out, const Block& in,
                          const Domain& domain, const Field& field) {
@@ -66,6 +75,36 @@ TEST_CASE("Ranks are spread evenly, each with a context on its own GPU only", "[
   check_traffic_flows(comm, Block(mib, pattern_for(my_rank())), Block(mib), domain,
                       domain.field<double>(1));
   CHECK(simulation().contexts() == std::set<int>{ordinal});
+}
+
+TEST_CASE("Parts of a node that choose apart get different GPUs", "[simulated][peers]") {
+  const simulated::ScopedHardware node(simulation(), with_a_gpu_a_rank());
+  Options options = options_for();
+  options.device = GENERATE(DevicePolicy::nearest, DevicePolicy::round_robin, DevicePolicy::block);
+  MPI_Comm part = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, GENERATE(0, 1) == 0 ? my_rank() % 2 : my_rank(), 0, &part);
+  const Placement placement = select_device(part, options);
+  MPI_Comm_free(&part);
+  CHECK(placement.device == my_rank());
+  CHECK(placement.ranks_on_device == 1);
+}
+
+TEST_CASE("The few ranks of a full node that choose GPUs do not share one", "[simulated][peers]") {
+  const simulated::ScopedHardware node(simulation(), with_a_gpu_a_rank());
+  const ScopedVariables launcher(
+      {{"MPI_LOCALRANKID", concat(my_rank())}, {"MPI_LOCALNRANKS", "64"}});
+  CHECK(select_device(MPI_COMM_WORLD, options_for()).device == my_rank());
+}
+
+TEST_CASE("Ranks of one host are spread, even if MPI says that each is alone",
+          "[simulated][peers]") {
+  const simulated::ScopedHardware node(simulation(), with_a_gpu_a_rank());
+  const ScopedVariables no_launcher({});
+  isolate_ranks(true);
+  const Placement placement = select_device(MPI_COMM_WORLD, options_for());
+  isolate_ranks(false);
+  CHECK(placement.device == my_rank());
+  CHECK(placement.local_size == rank_count());
 }
 
 TEST_CASE("Ranks that each see a different device 0 do not share", "[simulated]") {

@@ -1,8 +1,11 @@
 // Attached arrays, whose ghosts peers write directly.
 
+#include "placement/gpus.hpp"
 #include "support/errors.hpp"
 #include "support/field.hpp"
 #include "support/routes.hpp"
+
+#include <halolink/buffer.hpp>
 
 namespace halolink::test {
 namespace {
@@ -97,6 +100,20 @@ TEST_CASE("Attaching maps the peers' arrays, and detaching lets them go",
     halo.detach(arrays_of(fields));
     CHECK(imports() == before);
   });
+}
+
+TEST_CASE("Short rows are written directly only within one GPU", "[attach][simulated][peers]") {
+  const bool is_one_gpu = GENERATE(true, false);
+  const simulated::ScopedHardware node(simulation(), with_gpus({is_one_gpu ? 0 : my_rank()}));
+  const Communicator comm(MPI_COMM_WORLD, options_for());
+  const Grid grid = Grid::adopt(comm, {0, 6 * my_rank()}, {32768, 6}, {false, true});
+  const Layout layout = grid.layout<double>(1).last_axis_fastest();
+  Buffer<double> u(comm, layout.size());
+  Halo halo(grid, {layout});
+  const auto before = simulation().memory().usage().imports;
+  halo.attach({u});
+  CHECK((simulation().memory().usage().imports > before) == is_one_gpu);
+  halo.detach({u});
 }
 
 TEST_CASE("Attaching twice, or detaching what is not attached, fails on all ranks", "[attach]") {

@@ -22,6 +22,7 @@ std::atomic<const void*> long_send{nullptr};
 std::atomic<const void*> payload_sent{nullptr};
 std::atomic<const void*> payload_received{nullptr};
 std::atomic<bool> spoiling{false};
+std::atomic<bool> isolating{false};
 std::atomic<bool> payloads_block{false};
 
 bool is_payload(int count, int tag) {
@@ -55,6 +56,8 @@ std::size_t device_pointers_given_to_mpi() { return device_pointers; }
 const void* latest_payload_send() { return payload_sent; }
 
 const void* latest_payload_receive() { return payload_received; }
+
+void isolate_ranks(bool on) { isolating = on; }
 
 void block_payloads() { payloads_block = true; }
 
@@ -109,6 +112,12 @@ int MPI_Finalize() {
   halolink::Progress::instance().end_threads();
 #endif
   return PMPI_Finalize();
+}
+
+int MPI_Comm_split_type(MPI_Comm comm, int split_type, int key, MPI_Info info, MPI_Comm* newcomm) {
+  if (halolink::test::isolating)
+    return PMPI_Comm_split(comm, halolink::test::my_rank(), key, newcomm);
+  return PMPI_Comm_split_type(comm, split_type, key, info, newcomm);
 }
 
 // See `transport::MpiSchedule`.

@@ -22,6 +22,9 @@ const void* latest_payload_receive();
 /// host memory.
 void spoil_payloads(bool on);
 
+/// While it is on, MPI says that no two ranks share memory.
+void isolate_ranks(bool on);
+
 /// From now on posting a payload never returns, as if MPI were waiting for a copy on the GPU.
 void block_payloads();
 

@@ -84,6 +84,7 @@ TEST_CASE("IPC that fails on one rank is dropped for its pairs only", "[simulate
   CAPTURE(call);
   const simulated::ScopedHardware faulty(simulation(), failing_on(1, call));
   Options options = options_for();
+  options.cuda_aware_mpi = Switch::on;
   options.log = LogLevel::off;
   const Communicator comm(MPI_COMM_WORLD, options);
   for (int peer = 0; peer < rank_count(); ++peer) {
@@ -93,6 +94,7 @@ TEST_CASE("IPC that fails on one rank is dropped for its pairs only", "[simulate
     if (peer == 1 || my_rank() == 1) {
       CHECK(choice.route == Route::shared);
       CHECK_THAT(reason_against(Route::ipc, choice), contains("injected failure of " + call));
+      CHECK_THAT(reason_against(Route::gpudirect, choice), contains("MPI would use it too"));
     } else {
       CHECK(choice.route == Route::ipc);
     }

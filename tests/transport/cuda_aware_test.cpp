@@ -1,9 +1,11 @@
 #include "transport/cuda_aware.hpp"
 
 #include "core/error.hpp"
+#include "core/mpi.hpp"
 #include "support/catch.hpp"
 
 #include <array>
+#include <cstdlib>
 #include <map>
 #include <optional>
 #include <string>
@@ -20,7 +22,8 @@ constexpr Verdict no = false;
 constexpr Verdict cannot_tell;
 constexpr Verdict absent;
 
-constexpr const char* open_mpi = "Open MPI v5.0.5, package: Open MPI user@host Distribution";
+constexpr const char* open_mpi_version =
+    "Open MPI v5.0.5, package: Open MPI user@host Distribution";
 constexpr const char* spectrum = "Open MPI v10.4.0.03rtm0, package: IBM Spectrum MPI, ident: IBM";
 constexpr const char* mpich = "MPICH Version:\t4.2.1\nMPICH configure:\t--prefix=/opt/MVAPICH2\n";
 constexpr const char* cray = "MPI VERSION    : CRAY MPICH version 8.1.28.2 (ANL base 3.4a2)\n";
@@ -65,13 +68,47 @@ constexpr std::array vendor_switches{VendorSwitch{spectrum, "OMPI_MCA_pml_pami_e
 TEST_CASE("Open MPI and MPICH are each believed through their own query", "[local]") {
   for (const Verdict own : {yes, no, absent}) {
     for (const Verdict other : {yes, no, absent}) {
-      CHECK(verdict(pretend(open_mpi, {}, own, other)) == own);
+      CHECK(verdict(pretend(open_mpi_version, {}, own, other)) == own);
       CHECK(verdict(pretend(mpich, {}, other, own)) == own);
     }
   }
   MpiFacts failing = pretend(mpich, {});
   failing.mpich_query = [] { return cannot_tell; };
   CHECK(verdict(failing) == cannot_tell);
+}
+
+TEST_CASE("Open MPI's yes needs its setting, and a UCX that has CUDA or is not used", "[local]") {
+  const auto verdict_with = [](const open_mpi::Parameters& parameters, bool ucx_lacks_cuda) {
+    MpiFacts facts = pretend(open_mpi_version, {}, yes);
+    facts.open_mpi_parameters = [=] { return parameters; };
+    facts.ucx_lacks_cuda = ucx_lacks_cuda;
+    return verdict(facts);
+  };
+  CHECK(verdict_with({true, ""}, false) == yes);
+  CHECK(verdict_with({false, ""}, false) == no);
+  for (const char* pml : {"", "ucx", "ob1,ucx", "^cm"})
+    CHECK(verdict_with({true, pml}, true) == cannot_tell);
+  for (const char* pml : {"ob1", "^ucx", "^cm,ucx"}) CHECK(verdict_with({true, pml}, true) == yes);
+}
+
+#ifdef OPEN_MPI
+TEST_CASE("Open MPI's settings and libraries can be read, and its thread level stays", "[local]") {
+  const bool had_threads = mpi::is_thread_multiple();
+  const char* const pml = std::getenv("OMPI_MCA_pml");
+  const open_mpi::Parameters parameters = open_mpi::read_parameters();
+  CHECK(parameters.pml);
+  if (pml != nullptr) CHECK(parameters.pml == pml);
+  CHECK(mpi::is_thread_multiple() == had_threads);
+  CHECK(open_mpi::has_loaded("libmpi."));
+  CHECK_FALSE(open_mpi::has_loaded("mpi."));
+}
+#endif
+
+TEST_CASE("Intel MPI may have taken Level Zero, so it is asked or must be told", "[local]") {
+  const Variables offload{{"I_MPI_OFFLOAD", "1"}};
+  CHECK(verdict(pretend(intel, offload)) == cannot_tell);
+  for (const Verdict query : {yes, no})
+    CHECK(verdict(pretend(intel, offload, absent, query)) == query);
 }
 
 TEST_CASE("The query that aborts MPICH 3.4 is never put to it or its heirs", "[local]") {
@@ -90,7 +127,8 @@ TEST_CASE("A vendor's own variable switches it, and is quoted as the evidence", 
       {"1", yes}, {"0", no}, {"off", no}, {"yes", cannot_tell}};
   for (const VendorSwitch& vendor : vendor_switches) {
     for (const auto& [value, expected] : values) {
-      const MpiAnswer answer = ask_mpi(pretend(vendor.version, {{vendor.variable, value}}));
+      const MpiAnswer answer = ask_mpi(
+          pretend(vendor.version, {{vendor.variable, value}, {"I_MPI_OFFLOAD_MODE", "cuda"}}));
       CAPTURE(answer.evidence);
       CHECK(answer.aware == expected);
       CHECK(mentions(answer.evidence, concat(vendor.variable, " is '", value, "'")));
@@ -113,7 +151,7 @@ TEST_CASE("A vendor that needs switching on says no until it is, and says how", 
 
 TEST_CASE("One vendor's variable changes nothing under another's MPI", "[local]") {
   for (const char* version :
-       {open_mpi, spectrum, mpich, cray, mvapich2, mvapich, intel, stranger}) {
+       {open_mpi_version, spectrum, mpich, cray, mvapich2, mvapich, intel, stranger}) {
     for (const VendorSwitch& other : vendor_switches) {
       if (other.version == version) continue;
       for (const Verdict query : {yes, no, absent}) {

@@ -48,7 +48,10 @@ class Gpu final : public Device {
   void load() {
     const Scope scope(this);
     int multiprocessors = 0;
+    int can_flush = 0;
     CHECK_CUDA(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, ordinal_));
+    CHECK_CUDA(cudaDeviceGetAttribute(&can_flush, cudaDevAttrCanFlushRemoteWrites, ordinal_));
+    can_flush_ = can_flush != 0;
     kernels_ = load_kernels(multiprocessors);
   }
 
@@ -205,6 +208,7 @@ class Gpu final : public Device {
         wait.address = reinterpret_cast<CUdeviceptr>(words[first + i]);
         wait.value64 = 1;
         wait.flags = CU_STREAM_WAIT_VALUE_GEQ;
+        if (can_flush_ && first + i + 1 == words.size()) wait.flags |= CU_STREAM_WAIT_VALUE_FLUSH;
       }
       check(api_.batch_memory_operations(stream, static_cast<unsigned>(count), batch.data(), 0),
             "cuStreamBatchMemOp");
@@ -239,6 +243,8 @@ class Gpu final : public Device {
   int ordinal_;
   bool under_mps_;
   LoadedKernels kernels_;
+  bool can_flush_ =
+      false;  ///< A stream's wait can flush other devices' writes, which a GPU may reorder.
   CUcontext context_ = nullptr;
   unsigned long long context_id_ = 0;
 };

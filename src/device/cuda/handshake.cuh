@@ -87,13 +87,16 @@ inline __device__ void check_for_faults(const Handshake& handshake, std::uint32_
   if (is_locked != 0 && signals.lock == CallLock::check) {
     report_and_trap(handshake, signals.signature, Heartbeat::overlap);
   }
-  if (!signals.compare || blockIdx.x != 0) return;
+  if (!signals.compare) return;
+  // Every block does this, since only an acquire of its own lets it read what the peers wrote.
   for (std::uint32_t i = threadIdx.x; i < handshake.doorbell_count; i += blockDim.x) {
     require_signature(handshake, signals, i, heard(handshake.doorbells[i], step));
   }
-  if (handshake.proxy.job != 0 && !has_rung(handshake.proxy.doorbell, proxy_answer)) {
+  if (handshake.proxy.job != 0 && threadIdx.x == 0 &&
+      !has_rung(handshake.proxy.doorbell, proxy_answer)) {
     report_and_trap(handshake, signals.signature, Heartbeat::no_proxy);
   }
+  __syncthreads();
 }
 
 /// Run by one thread.

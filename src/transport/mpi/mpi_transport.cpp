@@ -132,6 +132,11 @@ std::string obstacle_to_gpudirect(const Pair& pair) {
     return "MPI is not taken to be CUDA-aware on rank " + std::to_string(peer->rank) +
            (peer == &pair.mine ? ": " + pair.own_awareness : "");
   }
+  // Within a node MPI uses CUDA IPC too, and some MPIs abort if that fails. A list overrules this.
+  const bool is_listed = pair.mine.listed_count > 0 || pair.theirs.listed_count > 0;
+  if (pair.errors.count(Route::ipc) != 0 && !is_listed) {
+    return "CUDA IPC has failed between the two ranks, and MPI would use it too";
+  }
   return {};
 }
 
