@@ -1,7 +1,7 @@
 # Finds what the Fortran binding needs, and sets HALOLINK_WITH_FORTRAN.
 
 halolink_three_way_option(HALOLINK_FORTRAN halolink_fortran_choice
-  "Build the Fortran module: AUTO (if a compiler and MPI's modules are found), ON or OFF")
+  "Build the Fortran module: AUTO (if a compiler and MPI for it are found), ON or OFF")
 set(HALOLINK_WITH_FORTRAN OFF)
 
 # Turns on the project's warnings for the Fortran sources of one of its own targets.
@@ -55,22 +55,25 @@ if(NOT CMAKE_Fortran_COMPILER)
   halolink_go_without_fortran("no Fortran compiler was found")
 endif()
 enable_language(Fortran)
+if(CMAKE_Fortran_COMPILER_ID STREQUAL "LLVMFlang" AND NOT CMAKE_Fortran_LINKER_WRAPPER_FLAG)
+  # Older versions of CMake do not know how flang passes options to the linker.
+  set(CMAKE_Fortran_LINKER_WRAPPER_FLAG "-Wl,")
+  set(CMAKE_Fortran_LINKER_WRAPPER_FLAG_SEP ",")
+endif()
 
 find_package(MPI 3.1 QUIET COMPONENTS Fortran)
-if(NOT MPI_Fortran_FOUND OR NOT MPI_Fortran_HAVE_F08_MODULE)
-  halolink_go_without_fortran("MPI has no mpi_f08 module for ${CMAKE_Fortran_COMPILER}")
+if(NOT MPI_Fortran_FOUND)
+  halolink_go_without_fortran("MPI does not work with ${CMAKE_Fortran_COMPILER}")
 endif()
 
 include(CheckSourceCompiles)
 check_source_compiles(Fortran "
 subroutine inspect(argument)
   class(*) :: argument(..)
-  select rank (argument)
-  rank (0)
-  end select
+  print *, rank(argument)
 end subroutine
-end" HALOLINK_FORTRAN_HAS_SELECT_RANK SRC_EXT f90)
-if(NOT HALOLINK_FORTRAN_HAS_SELECT_RANK)
+end" HALOLINK_FORTRAN_HAS_ASSUMED_RANK SRC_EXT f90)
+if(NOT HALOLINK_FORTRAN_HAS_ASSUMED_RANK)
   halolink_go_without_fortran("${CMAKE_Fortran_COMPILER} lacks Fortran 2018's assumed rank")
 endif()
 
@@ -79,9 +82,14 @@ get_filename_component(fortran_bin "${CMAKE_Fortran_COMPILER}" REALPATH)
 get_filename_component(fortran_bin "${fortran_bin}" DIRECTORY)
 list(TRANSFORM CMAKE_Fortran_IMPLICIT_LINK_DIRECTORIES APPEND /include
      OUTPUT_VARIABLE beside_runtime)
+set(header_folders ${CMAKE_Fortran_IMPLICIT_INCLUDE_DIRECTORIES} ${beside_runtime}
+                   "${fortran_bin}/../include/flang" "${fortran_bin}/../include")
+if(NOT CMAKE_Fortran_COMPILER_ID STREQUAL "GNU")
+  # Other compilers link with GCC's runtime too, beside which lies gfortran's header.
+  list(FILTER header_folders EXCLUDE REGEX "/lib[^/]*/gcc/")
+endif()
 find_file(HALOLINK_FORTRAN_BINDING_HEADER ISO_Fortran_binding.h NO_DEFAULT_PATH
-          HINTS ${CMAKE_Fortran_IMPLICIT_INCLUDE_DIRECTORIES} ${beside_runtime}
-                "${fortran_bin}/../include" "${fortran_bin}/../include/flang"
+          HINTS ${header_folders}
           DOC "The Fortran compiler's ISO_Fortran_binding.h")
 mark_as_advanced(HALOLINK_FORTRAN_BINDING_HEADER)
 if(NOT HALOLINK_FORTRAN_BINDING_HEADER)

@@ -4,7 +4,7 @@
 !>     mpirun -np 2 halolink-array-exchange-acc
 program array_exchange
   use, intrinsic :: iso_fortran_env, only: real64
-  use mpi_f08
+  use mpi
   use halolink
   use acc_support
   implicit none
@@ -13,15 +13,15 @@ program array_exchange
   real(real64) :: array(length)
   type(halolink_placement) :: placement
   type(halolink_communicator) :: comm
-  integer :: i, wrong
+  integer :: i, wrong, ierr
 
   ! 1. Pick this rank's GPU, give it to OpenACC, and find a route to every other rank.
-  call MPI_Init()
+  call MPI_Init(ierr)
   call halolink_select_device(MPI_COMM_WORLD, placement)
   call run_kernels_on(placement%device)
   call comm%create(MPI_COMM_WORLD)
   if (comm%size() < 2) then
-    call MPI_Finalize()
+    call MPI_Finalize(ierr)
     error stop "halolink-array-exchange-acc needs two ranks: start it with mpirun -np 2."
   end if
 
@@ -52,11 +52,11 @@ program array_exchange
   end if
 
   ! 4. Plain MPI works beside halolink as it always did.
-  call MPI_Allreduce(MPI_IN_PLACE, wrong, 1, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD)
+  call MPI_Allreduce(MPI_IN_PLACE, wrong, 1, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, ierr)
   if (comm%rank() == 0 .and. wrong == 0) print "(a)", "Every value arrived."
   if (comm%rank() == 0 .and. wrong /= 0) print "(a, i0, a)", "FAILED: ", wrong, " values are wrong."
   call comm%destroy()
-  call MPI_Finalize()
+  call MPI_Finalize(ierr)
   if (wrong /= 0) stop 1
 
 contains

@@ -38,7 +38,7 @@ if(HALOLINK_WITH_CUDA)
 endif()
 add_code_test(c c ${c_has_cuda} ${syntax_only} -x c -std=c99 ${includes})
 
-if(HALOLINK_WITH_FORTRAN)
+if(HALOLINK_WITH_FORTRAN AND MPI_Fortran_HAVE_F08_MODULE)
   set(modules "$<TARGET_PROPERTY:halolink_fortran,Fortran_MODULE_DIRECTORY>"
               ${MPI_Fortran_INCLUDE_DIRS} ${MPI_Fortran_MODULE_DIR})
   list(TRANSFORM modules PREPEND -I)

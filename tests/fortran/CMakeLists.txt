@@ -6,6 +6,12 @@ endif()
 include(HalolinkMpiTest)
 
 add_library(halolink-fortran-checks STATIC checks.f90)
+if(NOT MPI_Fortran_HAVE_F90_MODULE)
+  target_sources(halolink-fortran-checks PRIVATE mpi_module.f90)
+endif()
+if(NOT MPI_Fortran_HAVE_F08_MODULE)
+  target_sources(halolink-fortran-checks PRIVATE mpi_f08_module.f90)
+endif()
 target_link_libraries(halolink-fortran-checks PUBLIC halolink::fortran)
 target_include_directories(halolink-fortran-checks PUBLIC "${CMAKE_CURRENT_BINARY_DIR}/checks")
 set_target_properties(halolink-fortran-checks PROPERTIES

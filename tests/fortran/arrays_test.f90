@@ -82,9 +82,9 @@ contains
     call through_assumed_size(u)
     call check(all(u == after), "an assumed-size dummy")
 
-    allocate (flat(size(u) + 1), source=[reshape(before, [size(u)]), unset])
+    allocate (flat(size(u) + 1), source=[pack(before, .true.), unset])
     call halo%exchange(flat)
-    call check(all(flat == [reshape(after, [size(u)]), unset]), "a flat array with room to spare")
+    call check(all(flat == [pack(after, .true.), unset]), "a flat array with room to spare")
   end subroutine
 
   subroutine through_assumed_shape(u)
@@ -130,7 +130,9 @@ contains
 
     call comm%send(pairs(1, :, 1), MPI_PROC_NULL, 0, ierr=ierr)
     call check_gaps("send: `data`")
-    call comm%recv(cells(1:1, 1)%energy, MPI_PROC_NULL, 0, ierr=ierr)
+    ! One element has no gaps, but gfortran gives the address of the whole cell.
+    call comm%recv(cells(1:merge(1, 2, index(compiler_version(), "GCC") > 0), 1)%energy, &
+                   MPI_PROC_NULL, 0, ierr=ierr)
     call check_gaps("recv: `data`")
     call comm%isend(cells%density, MPI_PROC_NULL, 0, request, ierr=ierr)
     call check_gaps("isend: `data`")

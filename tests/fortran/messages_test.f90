@@ -91,9 +91,10 @@ contains
   end subroutine
 
   subroutine other_number_types_are_refused()
+    use, intrinsic :: iso_c_binding, only: c_long_double
     real(real64) :: x(2)
     real(real32) :: single(4)
-    real(real128) :: quadruple
+    real(merge(real128, c_long_double, real128 > 0)) :: quadruple
     integer(int64) :: whole(2)
     integer(int8) :: bytes(16)
     complex(real64) :: z

@@ -32,7 +32,7 @@ set_tests_properties(package.install PROPERTIES FIXTURES_REQUIRED "" FIXTURES_SE
 set_tests_properties(package.clean-up PROPERTIES FIXTURES_REQUIRED "" FIXTURES_CLEANUP installation)
 
 set(languages C CXX)
-if(HALOLINK_WITH_FORTRAN)
+if(HALOLINK_WITH_FORTRAN AND MPI_Fortran_HAVE_F08_MODULE)
   list(APPEND languages Fortran)
 endif()
 foreach(language IN LISTS languages)

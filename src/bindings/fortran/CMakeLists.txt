@@ -6,7 +6,7 @@ set_target_properties(halolink_fortran_cxx PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 halolink_warnings(halolink_fortran_cxx)
 
-file(GLOB sources CONFIGURE_DEPENDS *.f90)
+file(GLOB sources CONFIGURE_DEPENDS *.f90 *.F90)
 set(module_dir "${PROJECT_BINARY_DIR}/include/halolink/fortran")
 set(installed_module_dir "${CMAKE_INSTALL_INCLUDEDIR}/halolink/fortran")
 
@@ -15,6 +15,9 @@ add_library(halolink::fortran ALIAS halolink_fortran)
 target_include_directories(halolink_fortran PUBLIC
   $<BUILD_INTERFACE:${module_dir}> $<INSTALL_INTERFACE:${installed_module_dir}>)
 target_link_libraries(halolink_fortran PUBLIC MPI::MPI_Fortran PRIVATE halolink)
+if(MPI_Fortran_HAVE_F08_MODULE)
+  target_compile_definitions(halolink_fortran PRIVATE HALOLINK_WITH_MPI_F08)
+endif()
 set_target_properties(halolink_fortran PROPERTIES
   EXPORT_NAME fortran
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}

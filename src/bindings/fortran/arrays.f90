@@ -62,15 +62,20 @@ contains
   !> Describes `argument`, or the array that it stands for.
   type(description) function described(argument) result(array)
     class(*), intent(in), target :: argument(..)
+    type(halolink_array), pointer :: view
 
     array = as_given(argument, storage_size(argument, c_size_t)/8)
-    select rank (argument)
-    rank (0)
-      select type (argument)
-      class is (halolink_array)
-        array = argument%array
-      end select
-    end select
+    ! nvfortran has no `select rank`.
+    if (rank(argument) /= 0 .or. .not. holds_views(argument)) return
+    call c_f_pointer(array%address, view)
+    array = view%array
+  end function
+
+  logical function holds_views(argument)
+    class(*), intent(in) :: argument(..)
+    type(halolink_array) :: view
+
+    holds_views = extends_type_of(argument, view)
   end function
 
   !> gfortran fills in a C descriptor rightly from `type(*)`, but not from `class(*)`.
@@ -87,11 +92,12 @@ contains
   function list_in(argument) result(list)
     class(*), intent(in), target :: argument(..)
     type(halolink_array), pointer :: list(:)
+    type(halolink_array) :: view
     type(description) :: array
 
     list => null()
     if (rank(argument) /= 1) return
-    if (.not. same_type_as(argument, halolink_array(description()))) return
+    if (.not. same_type_as(argument, view)) return
     array = described(argument)
     if (array%contiguous .and. array%count > 0) call c_f_pointer(array%address, list, [array%count])
   end function

@@ -1,11 +1,11 @@
 !> Communicators, their routes, send and receive, and the reduction.
 module halolink_communicators
   use, intrinsic :: iso_c_binding
-  use mpi_f08, only: f08_comm => MPI_Comm
   use halolink_arrays
   use halolink_constants, only: halolink_success
   use halolink_errors
   use halolink_handles
+  use halolink_mpi_types
   use halolink_reductions
   use halolink_requests
   use halolink_settings

@@ -28,6 +28,9 @@ bool is_real(CFI_type_t code) {
 #ifdef CFI_type_float128
   if (code == CFI_type_float128) return true;
 #endif
+#ifdef CFI_type_extended_double
+  if (code == CFI_type_extended_double) return true;
+#endif
   return code == CFI_type_float || code == CFI_type_double || code == CFI_type_long_double;
 }
 

@@ -1,9 +1,9 @@
 !> Picks each rank's GPU.
 module halolink_placements
   use, intrinsic :: iso_c_binding
-  use mpi_f08, only: f08_comm => MPI_Comm
   use halolink_errors
   use halolink_handles
+  use halolink_mpi_types
   use halolink_settings
   use halolink_text
   implicit none
