@@ -14,6 +14,12 @@ if(halolink_cuda STREQUAL "OFF")
   return()
 endif()
 
+# FindCUDAToolkit would prefer the nvcc on the PATH to one that the user has named.
+set(named_compiler ${CMAKE_CUDA_COMPILER} $ENV{CUDACXX})
+if(NOT CUDAToolkit_ROOT AND NOT DEFINED ENV{CUDAToolkit_ROOT}
+   AND named_compiler MATCHES "^([^;]*)/bin/nvcc($|[ ;])")
+  set(CUDAToolkit_ROOT "${CMAKE_MATCH_1}")
+endif()
 find_package(CUDAToolkit 12 QUIET)
 if(NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE)
   if(halolink_cuda STREQUAL "ON")
@@ -53,6 +59,13 @@ if(usable STREQUAL "")
 endif()
 
 enable_language(CUDA)
+string(REGEX MATCH "^[0-9]+" compiler_major "${CMAKE_CUDA_COMPILER_VERSION}")
+if(CMAKE_CUDA_COMPILER_ID STREQUAL "NVIDIA" AND NOT compiler_major EQUAL CUDAToolkit_VERSION_MAJOR)
+  # Such a mix links, but the same function may take other arguments.
+  message(FATAL_ERROR "${CMAKE_CUDA_COMPILER} belongs to CUDA ${CMAKE_CUDA_COMPILER_VERSION}, but "
+                      "the toolkit that was found is ${CUDAToolkit_VERSION}. Set CUDAToolkit_ROOT to "
+                      "the compiler's toolkit, in an empty build folder.")
+endif()
 set(HALOLINK_WITH_CUDA ON)
 if(covering)
   set(CMAKE_CUDA_ARCHITECTURES ${covering})

@@ -182,3 +182,4 @@ add_sabotage_run(hang host "[rank 1] ending the job: stuck for 3 s in \"sabotage
                  --watchdog 3)
 
 add_subdirectory(endings)
+add_subdirectory(hosts)

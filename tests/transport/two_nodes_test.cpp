@@ -1,9 +1,12 @@
 // For a launch that the MPI itself reports as several nodes: a real one, or MPICH's cliques.
 // The library is told nothing of them.
 
+#include "graphs/graph.hpp"
+#include "graphs/strip.hpp"
 #include "support/field.hpp"
 #include "support/routes.hpp"
 
+#include <cstring>
 #include <set>
 
 namespace halolink::test {
@@ -58,6 +61,25 @@ TEST_CASE("One plan takes a node's routes within it, and MPI between nodes", "[.
     for (int step = 1; step <= 4; ++step) CHECK(errors_of_exchange(halo, fields, step) == 0);
     check_messages_to_all(comm);
   }
+}
+
+TEST_CASE("A graph exchanges and reduces between real nodes", "[.][two-nodes][device][threads]") {
+  const SharedStream stream = new_stream();
+  const Communicator comm(MPI_COMM_WORLD, options_for());
+  const Grid grid = strip_grid(comm, narrow);
+  const Strip u(grid, 0);
+  Halo halo(grid, {u.layout()});
+  const Block steps{Bytes(sizeof(Tally::step))};
+  const Replay replay(capture(stream.get(), [&] {
+    u.step(halo, stream.get());
+    comm.allreduce(&u.rows().tally->step, steps.data<unsigned long long>(), 1, Op::sum,
+                   stream.get());
+  }));
+  replay.launch(stream.get(), 5);
+  u.expect_steps(5, stream.get());
+  unsigned long long sum = 0;
+  std::memcpy(&sum, steps.download().data(), sizeof(sum));
+  CHECK(sum == 5ULL * rank_count());
 }
 
 }  // namespace halolink::test
