@@ -90,6 +90,12 @@ int MPI_Irecv(void* buf, int count, MPI_Datatype datatype, int source, int tag, 
   return PMPI_Irecv(observe(buf), count, datatype, source, tag, comm, request);
 }
 
+int MPI_Recv_init(void* buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+                  MPI_Request* request) {
+  observe_payload(buf, count, tag, false);
+  return PMPI_Recv_init(observe(buf), count, datatype, source, tag, comm, request);
+}
+
 int MPI_Imrecv(void* buf, int count, MPI_Datatype datatype, MPI_Message* message,
                MPI_Request* request) {
   return PMPI_Imrecv(observe(buf), count, datatype, message, request);
@@ -120,10 +126,12 @@ int MPI_Comm_split_type(MPI_Comm comm, int split_type, int key, MPI_Info info, M
   return PMPI_Comm_split_type(comm, split_type, key, info, newcomm);
 }
 
-// See `transport::MpiSchedule`.
+#ifdef OPEN_MPI
+// See `start_receive` in mpi_schedule.cpp.
 int MPI_Start(MPI_Request* /*request*/) {
   halolink::test::end_job(
       "a persistent request was started, which is not safe beside other threads");
 }
+#endif
 
 }  // extern "C"

@@ -75,6 +75,11 @@ int MPI_Irecv(void* buf, int count, MPI_Datatype datatype, int source, int tag, 
   return PMPI_Irecv(hl::simulated::reach(buf), count, datatype, source, tag, comm, request);
 }
 
+int MPI_Recv_init(void* buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+                  MPI_Request* request) {
+  return PMPI_Recv_init(hl::simulated::reach(buf), count, datatype, source, tag, comm, request);
+}
+
 }  // extern "C"
 
 int main(int argc, char** argv) {

@@ -7,6 +7,23 @@
 #include <set>
 
 namespace halolink::transport {
+namespace {
+
+/// A message that is too long, from a peer in another call, must be an error that we can explain.
+/// MPICH aborts on it, whatever the communicator's handler is, unless the request is persistent.
+/// Open MPI over UCX can lose the completion of such a request if another thread is in MPI.
+mpi::Request start_receive(void* data, int bytes, int source, int tag, MPI_Comm comm) {
+  mpi::Request request;
+#ifdef OPEN_MPI
+  CHECK_MPI(MPI_Irecv(data, bytes, MPI_BYTE, source, tag, comm, request.handle()));
+#else
+  CHECK_MPI(MPI_Recv_init(data, bytes, MPI_BYTE, source, tag, comm, request.handle()));
+  CHECK_MPI(MPI_Start(request.handle()));
+#endif
+  return request;
+}
+
+}  // namespace
 
 class MpiSchedule::ChunkedMessage final : public Pipeline {
  public:
@@ -97,8 +114,7 @@ class MpiSchedule::ChunkedMessage final : public Pipeline {
       CHECK_MPI(MPI_Isend(data, request.bytes, MPI_BYTE, peer(), connection_.send_tag, comm_,
                           request.mpi.handle()));
     } else {
-      CHECK_MPI(MPI_Irecv(data, request.bytes, MPI_BYTE, peer(), connection_.receive_tag, comm_,
-                          request.mpi.handle()));
+      request.mpi = start_receive(data, request.bytes, peer(), connection_.receive_tag, comm_);
     }
     request.is_active = true;
     ++(is_send() ? connection_.sent : connection_.expected);

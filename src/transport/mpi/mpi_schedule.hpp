@@ -22,9 +22,7 @@ struct Connection {
 /// By peer.
 using Connections = std::map<int, Connection>;
 
-/// A schedule with an MPI request for each chunk of each message. They are not persistent ones,
-/// since Open MPI over UCX can lose the completion of those if another thread is in MPI at
-/// `MPI_Start`.
+/// A schedule with an MPI request for each chunk of each message.
 class MpiSchedule final : public Schedule {
  public:
   struct MessageSpec {
