@@ -243,8 +243,8 @@ class Gpu final : public Device {
   int ordinal_;
   bool under_mps_;
   LoadedKernels kernels_;
-  bool can_flush_ =
-      false;  ///< A stream's wait can flush other devices' writes, which a GPU may reorder.
+  /// A stream's wait can flush other devices' writes, which a GPU may reorder.
+  bool can_flush_ = false;
   CUcontext context_ = nullptr;
   unsigned long long context_id_ = 0;
 };
