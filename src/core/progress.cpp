@@ -3,6 +3,7 @@
 #include "core/mpi.hpp"
 #include "core/peer_monitor.hpp"
 #include "core/stream_waits.hpp"
+#include "core/threads.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -50,7 +51,7 @@ void Progress::start(OnFinalize on_finalize) {
   CHECK_MPI(MPI_Comm_free_keyval(&key));
   on_finalize_ = on_finalize;
   if (!mpi::is_thread_multiple()) return;
-  helper_ = std::thread([this] { help(true); });
+  helper_ = start_thread("halolink-helper", [this] { help(true); });
   has_mpi_helper_ = true;
 }
 
@@ -104,7 +105,8 @@ void Progress::add(Task& task) {
 
 void Progress::listen(Task& task) {
   const Lock guard = lock();
-  if (!threads_have_ended_ && !helper_.joinable()) helper_ = std::thread([this] { help(false); });
+  if (!threads_have_ended_ && !helper_.joinable())
+    helper_ = start_thread("halolink-helper", [this] { help(false); });
   listeners_.push_back(&task);
   unpark();
 }

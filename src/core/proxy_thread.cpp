@@ -4,6 +4,7 @@
 #include "core/mpi.hpp"
 #include "core/open_mpi.hpp"
 #include "core/progress.hpp"
+#include "core/threads.hpp"
 
 #include <sys/prctl.h>
 
@@ -55,7 +56,7 @@ ProxyThread::Lock ProxyThread::try_to_lock() {
 
 void ProxyThread::add(Client& client) {
   const Lock guard = lock();
-  if (!thread_.joinable()) thread_ = std::thread([this] { run(); });
+  if (!thread_.joinable()) thread_ = start_thread("halolink-proxy", [this] { run(); });
   clients_.push_back(&client);
   wake_.notify_one();
 }

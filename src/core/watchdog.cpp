@@ -1,5 +1,7 @@
 #include "core/watchdog.hpp"
 
+#include "core/threads.hpp"
+
 #include <chrono>
 
 namespace halolink {
@@ -21,7 +23,7 @@ Watchdog::~Watchdog() {
 
 Watchdog::Watch Watchdog::watch(Probe probe) {
   const std::lock_guard lock(mutex_);
-  if (!thread_.joinable()) thread_ = std::thread([this] { run(); });
+  if (!thread_.joinable()) thread_ = start_thread("halolink-watch", [this] { run(); });
   const auto entry =
       entries_.insert(entries_.end(), {std::move(probe), std::nullopt, Alarm(settings_)});
   return {nullptr, [this, entry](void* /*unused*/) {

@@ -4,6 +4,7 @@
 #include "core/non_copyable.hpp"
 #include "core/progress.hpp"
 #include "core/stream_waits.hpp"
+#include "core/threads.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -63,7 +64,7 @@ void DeferredFreeList::add(std::shared_ptr<void> item, IsReady is_ready) noexcep
   if (!thread_.joinable() && !is_stopped_) {
     // CUDA has registered its own handler by now, so this one runs before that.
     if (std::atexit([] { instance().stop(); }) != 0) return;
-    thread_ = std::thread([this] { run(); });
+    thread_ = start_thread("halolink-free", [this] { run(); });
   }
   wake_.notify_one();
 }

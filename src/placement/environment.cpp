@@ -2,6 +2,7 @@
 #include "core/non_copyable.hpp"
 #include "core/open_mpi.hpp"
 #include "core/progress.hpp"
+#include "core/threads.hpp"
 #include "placement/selection.hpp"
 
 #include <halolink/environment.hpp>
@@ -16,6 +17,7 @@ class Environment::MpiLifetime : NonCopyable {
     int provided = MPI_THREAD_SINGLE;
     const int wanted =
         open_mpi::loses_ucx_with_threads() ? MPI_THREAD_SERIALIZED : MPI_THREAD_MULTIPLE;
+    const MpiThreads started_by_mpi;
     CHECK_MPI(MPI_Init_thread(argc, argv, wanted, &provided));
     Progress::instance().expect_end_of_threads();
   }

@@ -2,6 +2,7 @@
 
 #include "core/proxy_thread.hpp"
 #include "core/stream_waits.hpp"
+#include "core/threads.hpp"
 #include "plan/signature.hpp"
 
 #include <algorithm>
@@ -30,7 +31,9 @@ std::string list_ranks(const std::vector<PeerWait::Awaited>& peers) {
 }
 
 std::string advice_on_graph_waits() {
-  if (Progress::instance().has_mpi_helper()) return {};
+  if (Progress::instance().has_mpi_helper()) {
+    return ". If that rank needs other GPU work of this one first, finish it before the launch";
+  }
   return concat(
       ". If that rank is waiting for an MPI request of this one, wait for the graph with ",
       "Communicator::synchronize, or let halolink advance it with MPI_THREAD_MULTIPLE (",
@@ -114,7 +117,7 @@ bool CallTracker::try_to_sync_hosts() { return sync_hosts(1, std::chrono::micros
 bool CallTracker::sync_hosts(std::uint32_t steps_ahead,
                              std::optional<std::chrono::microseconds> timeout) {
   if (has_synced_hosts_) return true;
-  if (!insists_on_syncing_ && Progress::instance().has_mpi_helper()) return true;
+  const bool is_helped = !insists_on_syncing_ && Progress::instance().has_mpi_helper();
   const std::uint64_t call = sequence_->issued;
   const auto may_replay = [&](const Heartbeats::Peer& peer) {
     return has_graphs() || peer.has_graphs();
@@ -143,14 +146,14 @@ bool CallTracker::sync_hosts(std::uint32_t steps_ahead,
     const auto start = std::chrono::steady_clock::now();
     const auto waited = [&] { return std::chrono::steady_clock::now() - start; };
     while (!all_have_come() && waited() < spin) continue;
-    if (next != peers.end()) {
+    if (next != peers.end() && (!is_helped || has_other_application_threads())) {
       await([&] { return all_have_come() || (timeout && waited() > *timeout); }, list_lacking);
+      if (next != peers.end()) return false;
     }
   }
-  if (next != peers.end()) return false;
   for (const Heartbeats::Peer& peer : peers) {
     const std::optional<std::uint32_t> theirs = peer.signature_of(call);
-    if (theirs && !may_replay(peer)) require_signature(peer.rank(), *theirs);
+    if (theirs && !is_helped && !may_replay(peer)) require_signature(peer.rank(), *theirs);
   }
   has_synced_hosts_ = true;
   return true;

@@ -22,7 +22,7 @@ namespace halolink::plan {
 /// Such as "rank 1, rank 4".
 std::string list_ranks(const std::vector<PeerWait::Awaited>& peers);
 
-/// Follows the description of a wait that a graph may be making. Empty if MPI moves meanwhile.
+/// Follows the description of a wait that a graph may be making.
 std::string advice_on_graph_waits();
 
 /// Counts a plan's calls and steps, tells its peers of them, and watches its waits for peers, on
@@ -65,10 +65,11 @@ class CallTracker : NonCopyable {
   /// For an attached call outside a capture, once its first wait is enqueued or over.
   void begin_second_step();
 
-  /// Without a helper thread, nothing keeps MPI moving once the application waits for the stream.
-  /// So this does, until the peers' hosts have begun the step and need nothing more of this one's
-  /// MPI. This rank's ring must be enqueued, because a peer that has synced with it will wait for
-  /// that.
+  /// Waits until the peers' hosts have begun the step, unless they can need nothing more of this
+  /// process. They may need its MPI, which only a helper thread keeps moving once the application
+  /// waits for the stream. Or they may need another thread's work on the GPU, which the wait would
+  /// block in a shared hardware queue. This rank's ring must be enqueued, because a peer that has
+  /// synced with it will wait for that.
   void sync_hosts();
   /// The same before the ring, so that one launch can ring and wait. It gives up after a moment.
   bool try_to_sync_hosts();

@@ -27,6 +27,7 @@ TEST_CASE("On a node an exchange waits not for its stream, and with a helper thr
       halo.exchange({field.array()}, stream.get());
     };
 
+    const bool runs_ahead = hosts_run_ahead();
     std::optional<Hold> hold;
     if (my_rank() == 0) {
       hold.emplace(stream.get());
@@ -34,7 +35,7 @@ TEST_CASE("On a node an exchange waits not for its stream, and with a helper thr
       CHECK(hold->holding());
       hold->release();
     }
-    if (has_helper_thread()) barrier();
+    if (runs_ahead) barrier();
     if (my_rank() != 0) run_steps();
     backend().synchronize(stream.get());
     CHECK(field.errors(0) == 0);

@@ -1,5 +1,7 @@
 #include "simulated/queue.hpp"
 
+#include <pthread.h>
+
 #include <chrono>
 #include <utility>
 
@@ -17,7 +19,9 @@ void Queue::Mark::await() const {
   queue_->advanced_.wait(lock, [&] { return queue_->done_count_ >= tasks_; });
 }
 
-Queue::Queue(std::uint32_t seed) : random_(seed), thread_([this] { run(); }) {}
+Queue::Queue(std::uint32_t seed) : random_(seed), thread_([this] { run(); }) {
+  pthread_setname_np(thread_.native_handle(), "cuda-simulated");
+}
 
 Queue::~Queue() {
   {

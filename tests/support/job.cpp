@@ -1,5 +1,7 @@
 #include "support/job.hpp"
 
+#include "core/threads.hpp"
+
 #include <mpi.h>
 
 #include <algorithm>
@@ -19,6 +21,11 @@ simulated::Driver& simulation() {
 }
 
 // MPI_COMM_WORLD keeps its default handler, so an error in these calls ends the job.
+
+bool hosts_run_ahead() {
+  const bool has_others = job().simulation == nullptr && has_other_application_threads();
+  return sum_over_ranks(has_others ? 1 : 0) == 0 && has_helper_thread();
+}
 
 bool has_helper_thread() {
   int level = MPI_THREAD_SINGLE;

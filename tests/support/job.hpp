@@ -67,6 +67,9 @@ simulated::Driver& simulation();
 
 /// Whether MPI runs with `MPI_THREAD_MULTIPLE`, and the library therefore with a helper thread.
 bool has_helper_thread();
+/// Collective. Whether a call on a node returns before the peers have made theirs. The threads of
+/// the real NCCL count as the application's.
+bool hosts_run_ahead();
 
 /// `MPI_Barrier` over all ranks: the application's own, which the library does not see.
 void barrier();

@@ -1,6 +1,7 @@
 #include "support/watchdog.hpp"
 
 #include "core/error.hpp"
+#include "core/threads.hpp"
 #include "support/job.hpp"
 
 #include <cstdio>
@@ -32,7 +33,7 @@ void end_job(const std::string& reason) {
 }
 
 Watchdog::Watchdog(std::chrono::seconds patience)
-    : thread_([this, patience] { watch(patience); }) {}
+    : thread_(start_thread("halolink-timer", [this, patience] { watch(patience); })) {}
 
 Watchdog::~Watchdog() {
   {
