@@ -105,6 +105,7 @@ foreach(backend IN ITEMS host simulated cuda)
   add_suite_run(${backend}.np2.huge 2 ${backend} "[huge]")
   set_tests_properties(${backend}.np2.huge PROPERTIES RUN_SERIAL ON)
 endforeach()
+add_suite_run(host.np27.scaling 27 host "[scaling]")
 add_suite_run(simulated.np7.uneven 7 simulated "[uneven]")
 # No helper thread and one hardware queue: the setting in which a misplaced wait is a deadlock.
 add_suite_run(simulated.np3.one-queue 3 simulated ${usual} --one-queue --plain-mpi-init)
@@ -112,6 +113,7 @@ add_suite_run(simulated.np3.one-queue 3 simulated ${usual} --one-queue --plain-m
 add_suite_run(host.np4.liveness 4 host "[liveness],[stress]" --plain-mpi-init)
 foreach(backend IN ITEMS simulated cuda)
   add_suite_run(${backend}.np2.liveness 2 ${backend} "[liveness],[stress]" --plain-mpi-init)
+  add_suite_run(${backend}.np2.census 2 ${backend} "[census]")
 endforeach()
 # On a rank's only core, the helper calls MPI just while a request is pending.
 halolink_add_mpi_test(NAME simulated.np2.one-core RANKS 2 LABELS simulated TIMEOUT 600

@@ -65,6 +65,33 @@ void in_pieces(std::size_t bytes, Action action) {
   }
 }
 
+/// Sends and receives of a group's set-up, which are awaited together.
+class Messages {
+ public:
+  explicit Messages(const Group& group) : group_(group) {}
+
+  void send(const void* data, std::size_t bytes, int peer) {
+    in_pieces(bytes, [&](std::size_t offset, int count) {
+      CHECK_MPI(MPI_Isend(static_cast<const std::byte*>(data) + offset, count, MPI_BYTE, peer,
+                          Group::set_up_tag, group_.comm(), requests_.emplace_back().handle()));
+    });
+  }
+  void receive(void* data, std::size_t bytes, int peer) {
+    in_pieces(bytes, [&](std::size_t offset, int count) {
+      CHECK_MPI(MPI_Irecv(static_cast<std::byte*>(data) + offset, count, MPI_BYTE, peer,
+                          Group::set_up_tag, group_.comm(), requests_.emplace_back().handle()));
+    });
+  }
+  void await_all() {
+    for (mpi::Request& request : requests_) await(request, group_);
+    requests_.clear();
+  }
+
+ private:
+  const Group& group_;
+  std::vector<mpi::Request> requests_;
+};
+
 /// Collective. Tells the threads that poll whether they have cores to themselves.
 void count_cores(const Group& ranks) {
   cpu_set_t cores;
@@ -162,11 +189,29 @@ int Group::first_rank_with(bool flag) const {
   return first;
 }
 
-void Group::gather_bytes(const void* mine, void* all, std::size_t bytes) const {
-  const auto count = static_cast<int>(bytes);
+double Group::greatest(double value) const {
   mpi::Request request;
-  CHECK_MPI(MPI_Iallgather(mine, count, MPI_BYTE, all, count, MPI_BYTE, comm(), request.handle()));
+  CHECK_MPI(MPI_Iallreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, comm(), request.handle()));
   await(request, *this);
+  return value;
+}
+
+// Each round doubles the ranks, from this one on, whose bytes are here.
+void Group::gather_bytes(void* all, const std::function<std::size_t(int)>& bytes_of) const {
+  const auto bytes_from = [&](std::int64_t first, std::int64_t ranks) {
+    std::size_t bytes = 0;
+    for (std::int64_t hop = first; hop < first + ranks; ++hop) bytes += bytes_of(shifted(hop));
+    return bytes;
+  };
+  auto* const start = static_cast<std::byte*>(all);
+  Messages messages(*this);
+  for (std::int64_t hop = 1; hop < size_; hop *= 2) {
+    const std::int64_t ranks = std::min(hop, size_ - hop);
+    messages.receive(start + bytes_from(0, hop), bytes_from(hop, ranks), shifted(hop));
+    messages.send(start, bytes_from(0, ranks), shifted(-hop));
+    messages.await_all();
+  }
+  std::rotate(start, start + bytes_from(0, size_ - rank_), start + bytes_from(0, size_));
 }
 
 void Group::broadcast_bytes(void* data, std::size_t bytes, int root) const {
@@ -178,38 +223,26 @@ void Group::broadcast_bytes(void* data, std::size_t bytes, int root) const {
   });
 }
 
-void Group::all_to_all_bytes(const std::vector<SendBuffer>& outgoing,
-                             const std::function<void*(int, std::size_t)>& allocate) const {
-  std::vector<std::uint64_t> bytes_out(size_);
-  std::vector<std::uint64_t> bytes_in(size_);
-  for (int peer = 0; peer < size_; ++peer) bytes_out[peer] = outgoing[peer].bytes;
-  mpi::Request sizes;
-  CHECK_MPI(MPI_Ialltoall(bytes_out.data(), 1, MPI_UINT64_T, bytes_in.data(), 1, MPI_UINT64_T,
-                          comm(), sizes.handle()));
-  await(sizes, *this);
+void Group::run(const std::vector<Transfer>& transfers) const {
+  Messages messages(*this);
+  std::vector<std::uint64_t> bytes_in(transfers.size());
+  for (std::size_t i = 0; i < transfers.size(); ++i) {
+    messages.receive(&bytes_in[i], sizeof(std::uint64_t), transfers[i].source);
+    messages.send(&transfers[i].bytes, sizeof(std::uint64_t), transfers[i].destination);
+  }
+  messages.await_all();
 
   // Nothing is sent before every rank has its room.
-  std::vector<void*> targets(size_);
+  std::vector<void*> rooms(transfers.size());
   together([&] {
-    for (int peer = 0; peer < size_; ++peer) targets[peer] = allocate(peer, bytes_in[peer]);
+    for (std::size_t i = 0; i < transfers.size(); ++i)
+      rooms[i] = transfers[i].make_room(bytes_in[i]);
   });
-
-  std::vector<mpi::Request> requests;
-  for (int peer = 0; peer < size_; ++peer) {
-    auto* room = static_cast<std::byte*>(targets[peer]);
-    in_pieces(bytes_in[peer], [&](std::size_t offset, int count) {
-      CHECK_MPI(MPI_Irecv(room + offset, count, MPI_BYTE, peer, all_to_all_tag, comm(),
-                          requests.emplace_back().handle()));
-    });
+  for (std::size_t i = 0; i < transfers.size(); ++i) {
+    messages.receive(rooms[i], bytes_in[i], transfers[i].source);
+    messages.send(transfers[i].data, transfers[i].bytes, transfers[i].destination);
   }
-  for (int peer = 0; peer < size_; ++peer) {
-    const auto* data = static_cast<const std::byte*>(outgoing[peer].data);
-    in_pieces(bytes_out[peer], [&](std::size_t offset, int count) {
-      CHECK_MPI(MPI_Isend(data + offset, count, MPI_BYTE, peer, all_to_all_tag, comm(),
-                          requests.emplace_back().handle()));
-    });
-  }
-  for (mpi::Request& request : requests) await(request, *this);
+  messages.await_all();
 }
 
 void require_agreement(const Group& group, const char* caller,

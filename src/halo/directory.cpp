@@ -38,7 +38,7 @@ std::vector<Record> send_home(const Group& group, const std::vector<std::int64_t
           {ids[i], {group.rank(), static_cast<std::uint32_t>(first_entry + i)}});
     }
   });
-  const ByRank<Record> incoming = group.all_to_all(std::exchange(outgoing, {}));
+  const ByRank<Record> incoming = group.all_to_all(std::move(outgoing));
   std::size_t total = 0;
   for (const std::vector<Record>& list : incoming) total += list.size();
   std::vector<Record> records;
@@ -95,7 +95,7 @@ std::vector<Place> look_up_ghosts(const Group& group, const GlobalIds& ids) {
   }
   std::vector<Place> owners;
   group.together([&] { owners.resize(ids.ghosts.size()); });
-  for (const std::vector<Answer>& list : group.all_to_all(answers)) {
+  for (const std::vector<Answer>& list : group.all_to_all(std::move(answers))) {
     for (const Answer& one : list) owners[one.ghost_entry - ids.owned.size()] = one.owner;
   }
   return owners;
@@ -114,7 +114,7 @@ std::vector<PeerEntries> find_owners(const Group& group, const GlobalIds& ids) {
       wanted[owner.rank].push_back(owner.entry);
     }
   });
-  ByRank<std::uint32_t> sent = group.all_to_all(wanted);
+  ByRank<std::uint32_t> sent = group.all_to_all(std::move(wanted));
   std::vector<PeerEntries> peers;
   group.together([&] {
     for (int rank = 0; rank < group.size(); ++rank) {

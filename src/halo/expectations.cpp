@@ -124,22 +124,23 @@ std::uint64_t label_of_entry(int rank, std::int64_t entry) {
 /// Collective. Without global ids, each rank tells its peers which of its entries they get.
 std::vector<std::uint64_t> labels_after_exchange(const Group& group,
                                                  const halo::EntryLists& lists) {
-  std::vector<std::vector<std::uint64_t>> sent(group.size());
+  std::map<int, std::vector<std::uint64_t>> sent;
   std::vector<std::uint64_t> labels;
   group.together([&] {
     labels.resize(lists.size());
     for (const halo::PeerEntries& peer : lists.peers()) {
+      std::vector<std::uint64_t>& list = sent[peer.rank];
       for (std::int64_t i = 0; i < peer.send.count; ++i) {
-        sent[peer.rank].push_back(label_of_entry(group.rank(), peer.send[i]));
+        list.push_back(label_of_entry(group.rank(), peer.send[i]));
       }
     }
   });
-  const std::vector<std::vector<std::uint64_t>> coming = group.all_to_all(sent);
+  const std::map<int, std::vector<std::uint64_t>> coming = group.swap_with(sent);
   for (std::int64_t entry = 0; entry < lists.size(); ++entry)
     labels[entry] = label_of_entry(group.rank(), entry);
   for (const halo::PeerEntries& peer : lists.peers()) {
     for (std::int64_t i = 0; i < peer.receive.count; ++i)
-      labels[peer.receive[i]] = coming[peer.rank][i];
+      labels[peer.receive[i]] = coming.at(peer.rank)[i];
   }
   return labels;
 }

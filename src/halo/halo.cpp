@@ -48,12 +48,11 @@ void add_agreed_values(const Field& field, std::size_t index, const halo::Domain
 /// Collective. Messages take their order of dimensions from the first rank that owns anything.
 void agree_on_order(const halo::Domain& domain, Fields& fields) {
   const Group& group = domain.context()->all();
-  const std::vector<char> owns = group.gather(static_cast<char>(!domain.owned().empty()));
-  const auto first = std::max_element(owns.begin(), owns.end()) - owns.begin();
+  const int first = group.first_rank_with(!domain.owned().empty()) % group.size();
   std::vector<int> orders;
   for (const Field& field : fields)
     orders.insert(orders.end(), field.order.begin(), field.order.end());
-  orders = group.broadcast(orders, static_cast<int>(first));
+  orders = group.broadcast(orders, first);
   auto next = orders.begin();
   for (Field& field : fields)
     for (int& dimension : field.order) dimension = *next++;

@@ -79,7 +79,7 @@ void require_matching_counts(const Group& group, const std::vector<PeerEntries>&
     sent[peer.rank] = {peer.send.count};
     expected[peer.rank] = peer.receive.count;
   }
-  const std::vector<std::vector<std::int64_t>> coming = group.all_to_all(sent);
+  const std::vector<std::vector<std::int64_t>> coming = group.all_to_all(std::move(sent));
   group.together([&] {
     for (int rank = 0; rank < group.size(); ++rank) {
       const std::int64_t count = coming[rank].empty() ? 0 : coming[rank].front();

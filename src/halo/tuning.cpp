@@ -72,8 +72,7 @@ class Stopwatch {
       }
       taken = std::chrono::steady_clock::now() - start;
     });
-    const std::vector<double> by_rank = context_.all().gather(taken.count() / repeats);
-    return *std::max_element(by_rank.begin(), by_rank.end());
+    return context_.all().greatest(taken.count() / repeats);
   }
 
   CommContext& context_;

@@ -168,7 +168,7 @@ NodeBlocks NodeHeap::reserve(std::size_t bytes) {
     }
   }
 
-  // Hearing from every peer also shows that they have all mapped the new arena.
+  // Agreeing also shows that the peers have all mapped the new arena.
   result.errors = agree_on(errors);
   newest_object_.reset();
   release_mappings();
@@ -209,6 +209,7 @@ NodeBlocks NodeHeap::share_signals(std::size_t bytes, const DevicePointer& write
 }
 
 std::vector<std::string> NodeHeap::agree_on(const std::vector<std::string>& errors) const {
+  if (!node_.any(errors != std::vector<std::string>(errors.size()))) return errors;
   std::vector<std::string> agreed = node_.all_to_all(errors);
   for (int peer = 0; peer < node_.size(); ++peer) {
     const bool mine_wins = agreed[peer].empty() || node_.rank() < peer;

@@ -113,7 +113,12 @@ std::optional<DirectExchange> ArrayMapper::attach(CommContext& context, const Li
   const Group& group = context.all();
   DirectExchange result{messages_of(pattern, group.rank()), {}};
 
-  std::vector<std::vector<Target>> own_targets(group.size());
+  std::map<int, std::vector<Target>> own_targets;
+  std::map<int, std::vector<char>> accepted;
+  for (const Link& link : links.all()) {
+    own_targets[link.peer] = {};
+    accepted[link.peer] = {};
+  }
   group.together([&] {
     // A peer must not write what this rank still has to read.
     if (!on_device || pattern.overwrites_sources) return;
@@ -129,13 +134,12 @@ std::optional<DirectExchange> ArrayMapper::attach(CommContext& context, const Li
     }
   });
 
-  const std::vector<std::vector<Target>> peer_targets = group.all_to_all(own_targets);
-  std::vector<std::vector<char>> accepted(group.size());
+  const std::map<int, std::vector<Target>> peer_targets = group.swap_with(own_targets);
   // The host packs host arrays, and cannot reach a peer's device memory.
   const bool all_on_device = std::count(arrays.begin(), arrays.end(), nullptr) == 0;
   for (PeerMessages& messages : result.messages) {
     if (!all_on_device) break;
-    const std::vector<Target>& targets = peer_targets[messages.peer];
+    const std::vector<Target>& targets = peer_targets.at(messages.peer);
     try {
       for (std::size_t i = 0; i < targets.size(); ++i) {
         result.mappings.push_back(open(context.device(), targets[i].allocation));
@@ -152,10 +156,10 @@ std::optional<DirectExchange> ArrayMapper::attach(CommContext& context, const Li
     if (messages.out.direct) accepted[messages.peer] = {1};
   }
 
-  const std::vector<std::vector<char>> written_by = group.all_to_all(accepted);
+  const std::map<int, std::vector<char>> written_by = group.swap_with(accepted);
   std::size_t direct_bytes = 0;
   for (PeerMessages& messages : result.messages) {
-    messages.in.direct = !written_by[messages.peer].empty();
+    messages.in.direct = !written_by.at(messages.peer).empty();
     if (messages.in.direct) direct_bytes += messages.in.bytes;
   }
   const std::size_t least = wish == Direct::always ? 1 : least_direct_bytes;

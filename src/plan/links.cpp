@@ -27,18 +27,16 @@ memory::Span take_pinned(CommContext& context, std::size_t bytes, const char* er
 Links::Links(CommContext& context, const std::vector<PeerMessages>& widest, bool on_device,
              const PlanConfig& config, bool suits_flags)
     : context_(context), config_(config) {
-  struct Vote {
-    bool on_device;
-    bool suits_flags;
-  };
-  const std::vector<Vote> votes = context.all().gather(Vote{on_device, suits_flags});
-  carry_flags_ =
-      std::all_of(votes.begin(), votes.end(), [](Vote vote) { return vote.suits_flags; });
+  carry_flags_ = !context.all().any(!suits_flags);
+  std::map<int, std::vector<char>> is_on_device;
+  for (const PeerMessages& messages : widest)
+    is_on_device[messages.peer] = {static_cast<char>(on_device)};
+  is_on_device = context.all().swap_with(is_on_device);
   for (const PeerMessages& messages : widest) {
     Link& link = links_.emplace_back();
     link.index = links_.size() - 1;
     link.peer = messages.peer;
-    link.peer_is_on_device = votes[link.peer].on_device;
+    link.peer_is_on_device = is_on_device.at(link.peer).at(0) != 0;
     link.out_capacity = aligned(messages.out.bytes);
     link.in_capacity = aligned(messages.in.bytes);
     // Writing to a peer is faster than reading from it, and worth an eighth more memory.
@@ -115,9 +113,9 @@ void Links::reserve_heartbeats() {
 }
 
 void Links::connect() {
-  std::vector<std::vector<transport::LinkAddress>> addresses(context_.all().size());
+  std::map<int, std::vector<transport::LinkAddress>> addresses;
   for (const Link& link : links_) addresses[link.peer].push_back(link.address);
-  addresses = context_.all().all_to_all(addresses);
+  addresses = context_.all().swap_with(addresses);
   for (Link& link : links_) {
     if (link.peer == context_.all().rank()) continue;
     channels_.at(link.route)->connect(link, addresses[link.peer].at(0));

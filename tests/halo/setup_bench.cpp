@@ -1,5 +1,7 @@
 // Measures what set-up costs: an index map's time and memory, a plan's memory, one rank's geometry
 // in a huge grid, and a buffer from a pool. Launch it on two ranks or more.
+//
+// Given a number, it only builds so many plans on a ring, for MPI to count the messages.
 
 #include "core/numbers.hpp"
 #include "halo/decomposition.hpp"
@@ -14,6 +16,7 @@
 #include <chrono>
 #include <cstdio>
 #include <random>
+#include <string>
 
 namespace {
 
@@ -78,7 +81,7 @@ void measure_maps(const Communicator& comm) {
 }
 
 void measure_geometry(const Communicator& comm) {
-  constexpr int ranks = 100'000;
+  constexpr int ranks = million;
   const Grid small(comm, {64, 64, 64}, {true, true, true});
   // Only the regions' strides come from this field, and they do not affect the time.
   const Layout layout = small.layout<double>(2);
@@ -86,14 +89,20 @@ void measure_geometry(const Communicator& comm) {
   std::vector<int> nodes(ranks);
   for (int rank = 0; rank < ranks; ++rank) nodes[rank] = rank / 8;
   std::size_t peers = 0;
-  const double seconds = median_seconds([&] {
-    halo::Decomposition grid{3, {4096, 4096, 4096, 1}, {true, true, true}, {}};
-    grid.boxes = halo::split(grid, nodes, {});
-    peers = halo::grid_exchange(grid, ranks / 2, {field}).peers.size();
+  const double routing = median_seconds([&] {
+    std::vector<transport::PeerInfo> infos(ranks);
+    for (int rank = 0; rank < ranks; ++rank) infos[rank] = {rank, rank / 8 * 8, rank % 8, 8, true};
+    transport::Router(0, std::move(infos), {0, 1, 2, 3, 4, 5, 6, 7}, {}, Log())
+        .choose_message_routes();
   });
+  halo::Decomposition grid{3, {4096, 4096, 4096, 1}, {true, true, true}, {}};
+  const double splitting = median_seconds([&] { grid.boxes = halo::split(grid, nodes, {}); });
+  const double planning =
+      median_seconds([&] { peers = halo::grid_exchange(grid, ranks / 2, {field}).peers.size(); });
   if (comm.rank() != 0) return;
-  std::printf("One rank's geometry among %d, with %zu peers: %.1f ms\n", ranks, peers,
-              seconds * 1e3);
+  std::printf("One rank's share of %d, with %zu peers, without the messages\n", ranks, peers);
+  std::printf("  Communicator %6.1f ms\n  Grid         %6.1f ms\n  Halo         %6.1f ms\n",
+              routing * 1e3, splitting * 1e3, planning * 1e3);
 }
 
 void print_memory(const Communicator& comm, const char* name, const Halo& halo) {
@@ -167,6 +176,11 @@ void measure_pool(const Communicator& comm) {
 int main(int argc, char** argv) {
   const Environment env(argc, argv);
   const Communicator comm(MPI_COMM_WORLD);
+  if (argc > 1) {
+    const Grid ring(comm, {4 * comm.size()}, {true});
+    for (int left = std::stoi(argv[1]); left > 0; --left) Halo(ring, {ring.layout<double>(1)});
+    return 0;
+  }
   measure_maps(comm);
   measure_geometry(comm);
   measure_plans(comm);

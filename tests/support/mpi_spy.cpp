@@ -13,6 +13,8 @@
 
 #include <atomic>
 #include <cstring>
+#include <mutex>
+#include <utility>
 
 namespace halolink::test {
 namespace {
@@ -24,6 +26,16 @@ std::atomic<const void*> payload_received{nullptr};
 std::atomic<bool> spoiling{false};
 std::atomic<bool> isolating{false};
 std::atomic<bool> payloads_block{false};
+
+struct SendCounts {
+  std::mutex mutex;
+  std::map<int, std::size_t> by_rank;
+};
+
+void count_send(int rank) {
+  const std::lock_guard lock(process_wide<SendCounts>().mutex);
+  ++process_wide<SendCounts>().by_rank[rank];
+}
 
 bool is_payload(int count, int tag) {
   return tag >= Group::first_free_tag && count > static_cast<int>(sizeof(CallHeader));
@@ -57,6 +69,11 @@ const void* latest_payload_send() { return payload_sent; }
 
 const void* latest_payload_receive() { return payload_received; }
 
+std::map<int, std::size_t> take_send_counts() {
+  const std::lock_guard lock(process_wide<SendCounts>().mutex);
+  return std::exchange(process_wide<SendCounts>().by_rank, {});
+}
+
 void isolate_ranks(bool on) { isolating = on; }
 
 void block_payloads() { payloads_block = true; }
@@ -76,6 +93,7 @@ extern "C" {
 int MPI_Isend(const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
               MPI_Request* request) {
   observe_payload(buf, count, tag, true);
+  halolink::test::count_send(dest);
   return PMPI_Isend(observe_send(buf, count), count, datatype, dest, tag, comm, request);
 }
 
@@ -124,6 +142,18 @@ int MPI_Comm_split_type(MPI_Comm comm, int split_type, int key, MPI_Info info, M
   if (halolink::test::isolating)
     return PMPI_Comm_split(comm, halolink::test::my_rank(), key, newcomm);
   return PMPI_Comm_split_type(comm, split_type, key, info, newcomm);
+}
+
+int MPI_Iallgather(const void* /*sendbuf*/, int /*sendcount*/, MPI_Datatype /*sendtype*/,
+                   void* /*recvbuf*/, int /*recvcount*/, MPI_Datatype /*recvtype*/,
+                   MPI_Comm /*comm*/, MPI_Request* /*request*/) {
+  halolink::test::end_job("MPI_Iallgather was called, which may connect every pair of ranks");
+}
+
+int MPI_Ialltoall(const void* /*sendbuf*/, int /*sendcount*/, MPI_Datatype /*sendtype*/,
+                  void* /*recvbuf*/, int /*recvcount*/, MPI_Datatype /*recvtype*/,
+                  MPI_Comm /*comm*/, MPI_Request* /*request*/) {
+  halolink::test::end_job("MPI_Ialltoall was called, which connects every pair of ranks");
 }
 
 #ifdef OPEN_MPI

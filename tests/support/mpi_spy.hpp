@@ -4,6 +4,7 @@
 // CUDA-aware for the simulated device, by translating that device's pointers.
 
 #include <cstddef>
+#include <map>
 
 namespace halolink::test {
 
@@ -17,6 +18,9 @@ const void* latest_send_buffer();
 /// packet or a control message.
 const void* latest_payload_send();
 const void* latest_payload_receive();
+
+/// How many messages this process has sent to each rank with `MPI_Isend` since the previous call.
+std::map<int, std::size_t> take_send_counts();
 
 /// While it is on, each payload is sent with zeros in place of its first 16 bytes. It must be in
 /// host memory.
