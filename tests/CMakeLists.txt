@@ -107,6 +107,10 @@ foreach(backend IN ITEMS host simulated cuda)
 endforeach()
 add_suite_run(host.np27.scaling 27 host "[scaling]")
 add_suite_run(simulated.np7.uneven 7 simulated "[uneven]")
+# Ranks on several GPUs, of which two share one.
+foreach(access IN ITEMS native no-atomics absent)
+  add_suite_run(simulated.np3.gpus.${access} 3 simulated ${usual} --gpus 2 --peer-access ${access})
+endforeach()
 # No helper thread and one hardware queue: the setting in which a misplaced wait is a deadlock.
 add_suite_run(simulated.np3.one-queue 3 simulated ${usual} --one-queue --plain-mpi-init)
 # Without that thread, only MPI itself moves a message while its rank is outside halolink.

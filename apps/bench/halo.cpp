@@ -80,7 +80,7 @@ Row from_graph(const Trial& trial, const hl::Communicator& comm) {
       app::capture_obstacle(testbed.mpi_comm(), testbed.executor(), halo.capturable());
   if (!obstacle.empty()) return Row::skip(obstacle);
 
-  app::Graph graph(testbed.executor());
+  app::Graph graph(testbed.executor().stream());
   graph.capture([&] {
     for (int repeat = 0; repeat < exchanges; ++repeat) trial.exchange(halo);
   });

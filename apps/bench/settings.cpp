@@ -45,6 +45,8 @@ void add_common_flags(CLI::App& command, const MethodNames& methods, Settings& s
       ->transform(CLI::IsMember({"auto", "device", "gpu", "host", "cpu"}, CLI::ignore_case));
   command.add_flag("--plain-mpi-init", settings.plain_mpi_init,
                    "Starts MPI with MPI_Init, as most programs do");
+  command.add_flag("--whole-pages", setup.whole_pages,
+                   "Rounds the size of large device arrays up to a multiple of 2 MiB");
   add_schedule_flags(command, setup.schedule);
   command.add_option("--json", settings.json_file, "Records the run")->type_name("FILE");
   command.add_option("--csv", settings.csv_file, "The same, as a table")->type_name("FILE");

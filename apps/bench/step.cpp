@@ -29,7 +29,7 @@ Measurement time_steps(
   const auto period = [&] {
     for (int repeat = 0; repeat < Slab::period; ++repeat) step();
   };
-  app::Graph graph(testbed.executor());
+  app::Graph graph(testbed.executor().stream());
   if (in_graph) graph.capture(period);
   Schedule schedule = testbed.schedule();
   schedule.iterations = (schedule.iterations + Slab::period - 1) / Slab::period;

@@ -38,7 +38,7 @@ Testbed::Testbed(MPI_Comm mpi_comm, Setup setup)
     : mpi_comm_(mpi_comm),
       setup_(std::move(setup)),
       comm_(mpi_comm, setup_.options()),
-      executor_(comm_.device()),
+      executor_(comm_.device(), setup_.whole_pages),
       mpi_obstacle_(app::first_obstacle(mpi_comm, obstacle_to_mpi(comm_))) {
   for (const std::string& route : setup_.routes) variants_.push_back(make_variant(route));
 }

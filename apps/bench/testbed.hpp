@@ -36,6 +36,7 @@ struct Setup {
   std::vector<std::string> methods;
   std::vector<std::string> routes;  ///< From `route_names()`. Empty if halolink is left out.
   std::optional<halolink::Memory> memory;
+  bool whole_pages = false;  ///< See `app::Executor`.
   Schedule schedule;
 
   halolink::Options options() const;

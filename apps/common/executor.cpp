@@ -21,7 +21,8 @@ Allocation<void> allocate_on_host(std::size_t bytes) {
 
 #ifdef APP_WITH_CUDA
 
-Executor::Executor(std::optional<int> device) {
+Executor::Executor(std::optional<int> device, bool whole_pages)
+    : page_bytes_(whole_pages ? std::size_t{2} << 20U : 1) {
   if (!device) return;
   check(cudaSetDevice(*device), "cudaSetDevice");
   cudaStream_t created = nullptr;
@@ -54,16 +55,15 @@ Allocation<void> Executor::allocate_bytes(std::size_t bytes, Space space) const 
     check(cudaMallocHost(&memory, bytes), "cudaMallocHost");
     return {memory, [](void* done) { warn(cudaFreeHost(done), "cudaFreeHost"); }};
   }
-  // Whole pages of 2 MiB, which CUDA takes anyway, are faster for peers to write.
-  constexpr std::size_t page = std::size_t{2} << 20U;
-  check(cudaMalloc(&memory, bytes > page / 2 ? (bytes + page - 1) / page * page : bytes),
-        "cudaMalloc");
+  if (bytes > page_bytes_ / 2) bytes = (bytes + page_bytes_ - 1) / page_bytes_ * page_bytes_;
+  check(cudaMalloc(&memory, bytes), "cudaMalloc");
   return {memory, [](void* done) { warn(cudaFree(done), "cudaFree"); }};
 }
 
 #else
 
-Executor::Executor(std::optional<int> device) {
+Executor::Executor(std::optional<int> device, bool whole_pages)
+    : page_bytes_(whole_pages ? std::size_t{2} << 20U : 1) {
   if (device) throw std::runtime_error("This program was built without CUDA, but was given a GPU.");
 }
 
@@ -76,6 +76,7 @@ void Executor::copy_bytes(void* to, const void* from, std::size_t bytes) const {
 }
 
 Allocation<void> Executor::allocate_bytes(std::size_t bytes, Space /*space*/) const {
+  static_cast<void>(page_bytes_);
   return allocate_on_host(bytes);
 }
 

@@ -19,8 +19,9 @@ using Allocation = std::unique_ptr<T, void (*)(void*)>;
 /// is no GPU. It uses nothing of halolink. A failed CUDA call throws.
 class Executor {
  public:
-  /// `device` is a CUDA ordinal, or empty for the CPU.
-  explicit Executor(std::optional<int> device);
+  /// `device` is a CUDA ordinal, or empty for the CPU. With `whole_pages`, large device arrays are
+  /// rounded up to a multiple of 2 MiB, which is faster for peers to write.
+  explicit Executor(std::optional<int> device, bool whole_pages = false);
 
   bool on_gpu() const { return stream_ != nullptr; }
   /// The `cudaStream_t`. Null on the CPU.
@@ -50,6 +51,7 @@ class Executor {
   Allocation<void> allocate_bytes(std::size_t bytes, Space space) const;
 
   std::shared_ptr<CUstream_st> stream_;
+  std::size_t page_bytes_;
 };
 
 }  // namespace app

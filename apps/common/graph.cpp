@@ -38,7 +38,7 @@ Recording record(cudaStream_t stream, const std::function<void()>& enqueue) {
 }  // namespace
 
 void Graph::capture(const std::function<void()>& enqueue) {
-  const Recording recording = record(executor_.stream(), enqueue);
+  const Recording recording = record(stream_, enqueue);
   if (executable_) {
     cudaGraphExecUpdateResultInfo outcome{};
     check(cudaGraphExecUpdate(executable_.get(), recording.get(), &outcome), "cudaGraphExecUpdate");
@@ -53,7 +53,7 @@ void Graph::capture(const std::function<void()>& enqueue) {
 }
 
 void Graph::launch() const {
-  check(cudaGraphLaunch(executable_.get(), executor_.stream()), "cudaGraphLaunch");
+  check(cudaGraphLaunch(executable_.get(), stream_), "cudaGraphLaunch");
 }
 
 #else

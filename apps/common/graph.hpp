@@ -1,20 +1,18 @@
 #pragma once
 
-#include "common/executor.hpp"
-
 #include <functional>
 #include <memory>
-#include <utility>
 
 struct CUgraphExec_st;
+struct CUstream_st;
 
 namespace app {
 
-/// A CUDA graph of work for an executor's stream. It uses nothing of halolink. A failed CUDA call
-/// throws, and so do both calls where there is no GPU.
+/// A CUDA graph of work for a stream, which must outlive it. It uses nothing of halolink. A failed
+/// CUDA call throws, and so do both calls where there is no GPU.
 class Graph {
  public:
-  explicit Graph(Executor executor) : executor_(std::move(executor)) {}
+  explicit Graph(CUstream_st* stream) : stream_(stream) {}
 
   /// Records what `enqueue` queues on the stream, and runs none of it. A later capture updates the
   /// graph in place, so it may change the kernels' arguments but not their number or order.
@@ -23,7 +21,7 @@ class Graph {
   void launch() const;
 
  private:
-  Executor executor_;
+  CUstream_st* stream_;
   std::unique_ptr<CUgraphExec_st, void (*)(CUgraphExec_st*)> executable_{nullptr, nullptr};
 };
 

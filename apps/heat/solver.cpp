@@ -61,7 +61,7 @@ Solver::Solver(const hl::Communicator& comm, const app::Cell& cells)
       owned_(owned_box(grid_)),
       stored_(owned_.grown(ghosts)),
       interior_(placed(grid_.interior(ghosts), owned_)),
-      graph_(executor_) {
+      graph_(executor_.stream()) {
   for (const hl::Box& slab : grid_.boundary(ghosts)) boundary_.push_back(placed(slab, owned_));
   restart();
 }

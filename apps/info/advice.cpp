@@ -113,6 +113,31 @@ std::optional<Advice> ipc_blocked(const Report& report) {
             "which 'nvidia-smi topo -p2p r' shows peer access."};
 }
 
+std::optional<Advice> adapter_down(const Report& report) {
+  std::vector<int> ranks;
+  for (const Node& node : nodes_of(report)) {
+    for (const Rank* rank : node) {
+      const auto shares_adapter = [&](const Rank* other) {
+        return other->gpu && other->gpu->pci != rank->gpu->pci &&
+               other->gpu->network_device == rank->gpu->network_device;
+      };
+      if (rank->gpu && !rank->gpu->adapter_down.empty() &&
+          std::any_of(node.begin(), node.end(), shares_adapter)) {
+        ranks.push_back(rank->rank);
+      }
+    }
+  }
+  if (ranks.empty()) return std::nullopt;
+  std::sort(ranks.begin(), ranks.end());
+  const Rank& first = report.ranks[ranks.front()];
+  return Advice{
+      "adapter-down", ranks,
+      concat("GPUs share a network adapter while another is down. GPU ", first.gpu->pci,
+             first.host.empty() ? "" : " on " + first.host, " shares ", first.gpu->network_device,
+             ", and ", first.gpu->adapter_down, ", which is at least as near, has no active port."),
+      "Check that adapter with 'ibstat', or ask the cluster's staff to."};
+}
+
 std::optional<Advice> mpi_not_cuda_aware(const Report& report) {
   const std::vector<int> ranks = ranks_where(report, [](const Rank& rank) {
     return rank.gpu && rank.cuda_aware && !rank.cuda_aware->aware;
@@ -131,7 +156,8 @@ std::optional<Advice> mpi_not_cuda_aware(const Report& report) {
 
 std::vector<Advice> advise(const Report& report) {
   std::vector<Advice> all;
-  for (const auto rule : {far_gpu, idle_gpu, time_slicing, ipc_blocked, mpi_not_cuda_aware}) {
+  for (const auto rule :
+       {far_gpu, idle_gpu, time_slicing, ipc_blocked, adapter_down, mpi_not_cuda_aware}) {
     if (const std::optional<Advice> advice = rule(report)) all.push_back(*advice);
   }
   return all;

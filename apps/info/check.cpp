@@ -2,7 +2,6 @@
 
 #include "core/error.hpp"
 #include "info/last_words.hpp"
-#include "info/trial.hpp"
 #include "transport/cuda_aware.hpp"
 
 #include <mpi.h>
@@ -38,7 +37,8 @@ hl::Options options_for(Route route, double timeout_seconds) {
   return options;
 }
 
-Verdict check_route(Route route, double timeout_seconds, const LastWords& last_words) {
+Verdict check_route(Route route, const TrialOptions& options, double timeout_seconds,
+                    const LastWords& last_words) {
   std::optional<hl::Communicator> comm;
   try {
     comm.emplace(MPI_COMM_WORLD, options_for(route, timeout_seconds));
@@ -49,7 +49,7 @@ Verdict check_route(Route route, double timeout_seconds, const LastWords& last_w
     return {route, Outcome::skipped, "it needs two ranks: start this with mpirun"};
   }
   try {
-    Verdict verdict = try_route(*comm, route);
+    Verdict verdict = try_route(*comm, route, options);
     if (verdict.outcome == Outcome::failed) verdict.detail += ". " + remedy_for(route);
     return verdict;
   } catch (const std::exception& error) {
@@ -60,11 +60,12 @@ Verdict check_route(Route route, double timeout_seconds, const LastWords& last_w
 
 }  // namespace
 
-std::vector<Verdict> check_routes(double timeout_seconds, const Render& render) {
+std::vector<Verdict> check_routes(const TrialOptions& options, double timeout_seconds,
+                                  const Render& render) {
   std::vector<Verdict> verdicts;
   // A wrong claim of CUDA support kills the job, so nothing may be left to do after `gpudirect`.
   for (const Route route :
-       {Route::self, Route::staged, Route::shared, Route::ipc, Route::gpudirect}) {
+       {Route::self, Route::staged, Route::shared, Route::ipc, Route::nccl, Route::gpudirect}) {
     const std::string remedy = remedy_for(route);
     const std::string subject = concat(hl::message_prefix(), "the route ", to_string(route));
     // This stands until the trial returns.
@@ -74,8 +75,8 @@ std::vector<Verdict> check_routes(double timeout_seconds, const Render& render) 
         {render(verdicts), concat(subject, " crashed. ", remedy, '\n'),
          concat(subject, " did not finish in ", timeout_seconds,
                 " s. If the machine is only slow, raise --timeout. Otherwise: ", remedy, '\n')},
-        timeout_seconds);
-    verdicts.back() = check_route(route, timeout_seconds, last_words);
+        timeout_seconds + options.seconds);
+    verdicts.back() = check_route(route, options, timeout_seconds, last_words);
   }
   return verdicts;
 }

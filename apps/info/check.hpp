@@ -1,6 +1,7 @@
 #pragma once
 
 #include "info/report.hpp"
+#include "info/trial.hpp"
 
 #include <functional>
 #include <string>
@@ -14,6 +15,7 @@ using Render = std::function<std::string(const std::vector<Verdict>&)>;
 /// Collective over `MPI_COMM_WORLD`. Tries every route, whatever `HALOLINK_ROUTES` allows, and
 /// `gpudirect` last. If one crashes, throws on some ranks only, or takes longer than the timeout,
 /// this prints the verdicts so far through `render`, names the remedy, and ends the job.
-std::vector<Verdict> check_routes(double timeout_seconds, const Render& render);
+std::vector<Verdict> check_routes(const TrialOptions& options, double timeout_seconds,
+                                  const Render& render);
 
 }  // namespace info

@@ -13,8 +13,11 @@
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
+#include <system_error>
 
 namespace info {
 namespace {
@@ -23,6 +26,8 @@ struct Request {
   bool json = false;
   bool check = false;
   double timeout_seconds = 0;
+  double check_seconds = 0;
+  std::string report_file = "halolink-check.json";
   std::optional<WhatIf> what_if;
 };
 
@@ -40,6 +45,15 @@ double parse_timeout(const std::string& text) {
   return std::min(*seconds, longest);
 }
 
+double parse_duration(const std::string& text) {
+  const std::optional<double> seconds = halolink::parse_seconds(text);
+  if (!seconds || *seconds > 24 * 3600) {
+    halolink::fail("--duration is '", text, "'. ", halolink::doubt_about_time(text),
+                   "Use a time such as 30, 500ms or 5min, of at most a day.");
+  }
+  return *seconds;
+}
+
 int parse_ranks(const std::string& text) {
   constexpr int most = halolink::placement::max_cpus;
   const std::optional<int> ranks = halolink::parse_int(text);
@@ -52,6 +66,7 @@ int parse_ranks(const std::string& text) {
 Request parse_request(int argc, char** argv) {
   Request request;
   std::string timeout = usual_timeout;
+  std::string duration = "4";
   std::string file;
   std::string cpu_lists;
   std::string ranks;
@@ -60,6 +75,14 @@ Request parse_request(int argc, char** argv) {
       "Launch it as you launch your own program, or run it alone.");
   cli.add_flag("--json", request.json, "Print JSON, with every rank");
   CLI::Option* check = cli.add_flag("--check", request.check, "Send real data by every route");
+  cli.add_option("--duration", duration, "How long the check keeps each route under load")
+      ->type_name("TIME")
+      ->needs(check)
+      ->capture_default_str();
+  cli.add_option("--report", request.report_file, "Where the check writes all that it found")
+      ->type_name("FILE")
+      ->needs(check)
+      ->capture_default_str();
   cli.add_option("--timeout", timeout, "How long set-up may wait, and one route's check may take")
       ->type_name("TIME")
       ->envname("HALOLINK_TIMEOUT")
@@ -79,6 +102,7 @@ Request parse_request(int argc, char** argv) {
   app::parse_command_line(cli, argc, argv);
 
   request.timeout_seconds = parse_timeout(timeout);
+  request.check_seconds = parse_duration(duration);
   if (topology->count() > 0) request.what_if = WhatIf{file, {}, {}};
   if (bound->count() > 0) request.what_if->rank_cpus = cpu_lists;
   if (unbound->count() > 0) request.what_if->unbound_ranks = parse_ranks(ranks);
@@ -90,7 +114,14 @@ void print(const std::string& text) {
   std::fflush(stdout);
 }
 
-int report_on_job(const Request& request, int argc, char** argv) {
+void save(const std::string& path, const std::string& text) {
+  if (!(std::ofstream(path) << text << std::flush)) {
+    halolink::fail("cannot write the report '", path, "': ", std::generic_category().message(errno),
+                   ". Name another file with --report.");
+  }
+}
+
+int report_on_job(const Request& request, int argc, char** argv, const Capture& capture) {
   halolink::Options options;
   options.timeout = request.timeout_seconds;
   const Job job(argc, argv, options);
@@ -100,11 +131,16 @@ int report_on_job(const Request& request, int argc, char** argv) {
   if (report && !request.json) print(to_text(*report));
   const Render remainder = [&](const std::vector<Verdict>& verdicts) {
     if (!report) return std::string();
+    // This comes before each route, so the file is whole even if that route ends the job.
+    if (request.check) save(request.report_file, to_json(*report, verdicts));
     if (request.json) return to_json(*report, verdicts);
-    return verdicts.empty() ? std::string() : to_text(verdicts);
+    if (!request.check) return std::string();
+    return to_text(verdicts) + "\nAttach " + request.report_file + " to a bug report.\n";
   };
   std::vector<Verdict> verdicts;
-  if (request.check) verdicts = check_routes(request.timeout_seconds, remainder);
+  if (request.check) {
+    verdicts = check_routes({request.check_seconds, capture}, request.timeout_seconds, remainder);
+  }
   print(remainder(verdicts));
 
   // Only the rank that prints may fail: a launcher kills the others at the first failure.
@@ -116,10 +152,10 @@ int report_on_job(const Request& request, int argc, char** argv) {
 
 }  // namespace
 
-int run(int argc, char** argv) {
+int run(int argc, char** argv, const Capture& capture) {
   app::end_job_on_exception();
   const Request request = parse_request(argc, argv);
-  if (!request.what_if) return report_on_job(request, argc, argv);
+  if (!request.what_if) return report_on_job(request, argc, argv, capture);
   const Report report = imagine(*request.what_if);
   print(request.json ? to_json(report) : to_text(report));
   return EXIT_SUCCESS;

@@ -1,8 +1,10 @@
 #pragma once
 
+#include "info/steps.hpp"
+
 namespace info {
 
-/// The whole program. Returns its exit status.
-int run(int argc, char** argv);
+/// The whole of halolink-info. Returns the exit status.
+int run(int argc, char** argv, const Capture& capture);
 
 }  // namespace info

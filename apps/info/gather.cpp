@@ -11,7 +11,7 @@ namespace {
 // The members of each type that travels. One list serves both directions.
 auto members(Gpu& gpu) {
   return std::tie(gpu.ordinal, gpu.name, gpu.uuid, gpu.pci, gpu.numa_node, gpu.network_device,
-                  gpu.cpus);
+                  gpu.cpus, gpu.adapter_down);
 }
 auto members(Link& link) {
   return std::tie(link.reach, link.send, link.halo, link.host, link.reasons);

@@ -98,6 +98,7 @@ std::string to_json(const Report& report, const std::vector<Verdict>& verdicts) 
   const std::vector<LinkGroup> links = group_links(report);
   Json document{{"version", format_version},
                 {"versions", describe_versions(report.versions)},
+                {"environment", report.environment},
                 {"topology", or_null(report.topology_file)},
                 {"cuda_aware_mpi", list_of(group_cuda_awareness(report), describe_awareness)},
                 {"ranks", list_of(report.ranks, describe_rank)},

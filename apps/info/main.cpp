@@ -1,5 +1,12 @@
-// halolink-info: says where a job's ranks run, how they reach each other, and what costs speed.
-
+#include "common/graph.hpp"
 #include "info/command.hpp"
 
-int main(int argc, char** argv) { return info::run(argc, argv); }
+#include <memory>
+
+int main(int argc, char** argv) {
+  return info::run(argc, argv, [](halolink::Stream stream, const info::Work& work) -> info::Work {
+    const auto graph = std::make_shared<app::Graph>(stream);
+    graph->capture(work);
+    return [graph] { graph->launch(); };
+  });
+}

@@ -7,6 +7,7 @@
 
 #include <halolink/route.hpp>
 
+#include <map>
 #include <optional>
 #include <string>
 #include <tuple>
@@ -27,7 +28,8 @@ struct Gpu {
   std::string pci;
   std::optional<int> numa_node;
   std::string network_device;
-  std::vector<int> cpus;  ///< Those beside it.
+  std::vector<int> cpus;          ///< Those beside it.
+  std::string adapter_down = {};  ///< See `placement::GpuLocality`.
 
   /// Tells it from the node's other GPUs. MIG instances share a PCI address.
   const std::string& key() const { return uuid.empty() ? pci : uuid; }
@@ -94,6 +96,8 @@ struct Report {
   Versions versions;
   std::string topology_file;  ///< Of a what-if.
   std::vector<Rank> ranks;    ///< In rank order, and never empty.
+  /// Rank 0's variables that configure halolink, MPI, its network and CUDA.
+  std::map<std::string, std::string> environment = {};
 };
 
 enum class Outcome { passed, skipped, failed };

@@ -8,6 +8,7 @@
 #include "transport/cuda_aware.hpp"
 
 #include <mpi.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -24,6 +25,21 @@ std::string host_name() {
   int length = 0;
   MPI_Get_processor_name(name.data(), &length);
   return name.data();
+}
+
+/// It leaves out the launcher's own, which include keys.
+std::map<std::string, std::string> relevant_variables() {
+  std::map<std::string, std::string> found;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string text = *entry;
+    for (const char* prefix :
+         {"HALOLINK_", "CUDA_", "NCCL_", "UCX_", "FI_", "MPICH_", "MPIR_CVAR_", "MV2_", "MVP_",
+          "I_MPI_OFFLOAD", "OMPI_MCA_pml", "OMPI_MCA_btl", "OMPI_MCA_mtl", "OMPI_MCA_opal_cuda"}) {
+      const std::size_t equals = text.find('=');
+      if (text.rfind(prefix, 0) == 0) found[text.substr(0, equals)] = text.substr(equals + 1);
+    }
+  }
+  return found;
 }
 
 void note_placement(Rank& me, const hl::Placement& placement) {
@@ -81,7 +97,10 @@ void note_links(Rank& me, const hl::Communicator& comm) {
   me.graphs = describe_graphs(comm);
   me.time_slices = context->time_slices() && me.ranks_on_gpu > 1;
   for (hl::transport::TrialErrors errors : context->router().errors()) {
-    if (me.ipc_fault.empty()) me.ipc_fault = errors[Route::ipc];
+    const std::string_view prefix = hl::transport::failed_trial;
+    if (me.ipc_fault.empty() && errors[Route::ipc].rfind(prefix, 0) == 0) {
+      me.ipc_fault = errors[Route::ipc].substr(prefix.size());
+    }
   }
 
   const std::vector<std::string> uuids = context->node().gather_lists(me.gpu.value_or(Gpu{}).uuid);
@@ -114,7 +133,9 @@ void note_distances(std::vector<Rank>& ranks) {
   const hl::placement::Topology topology = hl::placement::discover_topology();
   for (Rank& rank : ranks) {
     if (!rank.gpu) continue;
-    rank.gpu->cpus = topology.locality_of(rank.gpu->pci).cpus.indices();
+    const hl::placement::GpuLocality& locality = topology.locality_of(rank.gpu->pci);
+    rank.gpu->cpus = locality.cpus.indices();
+    rank.gpu->adapter_down = locality.adapter_down;
     rank.distance =
         hl::placement::distance(topology, hl::placement::CpuSet(rank.cpus), rank.gpu->pci);
   }
@@ -157,7 +178,7 @@ std::optional<Report> Job::survey() const {
   if (me.rank != 0) return std::nullopt;
   std::sort(ranks.begin(), ranks.end(),
             [](const Rank& a, const Rank& b) { return a.rank < b.rank; });
-  return Report{all_versions(), {}, std::move(ranks)};
+  return Report{all_versions(), {}, std::move(ranks), relevant_variables()};
 }
 
 }  // namespace info

@@ -27,8 +27,14 @@ std::vector<CpuSet> parse_rank_cpus(const std::string& text) {
 }
 
 Gpu gpu_at(const placement::GpuLocality& locality) {
-  return {std::nullopt,           {}, {}, locality.pci, locality.numa_node, locality.network_device,
-          locality.cpus.indices()};
+  return {std::nullopt,
+          {},
+          {},
+          locality.pci,
+          locality.numa_node,
+          locality.network_device,
+          locality.cpus.indices(),
+          locality.adapter_down};
 }
 
 }  // namespace

@@ -19,6 +19,7 @@ class AbsentDriver final : public Driver {
   bool is_host_allocation(const void* /*pointer*/) override { return false; }
 
   Identity identify(int /*ordinal*/) override { refuse(); }
+  PeerAccess peer_access(int /*from*/, int /*to*/) override { refuse(); }
   int current() override { refuse(); }
   void select(int /*ordinal*/) override { refuse(); }
   DevicePointer open(int /*ordinal*/) override { refuse(); }

@@ -77,6 +77,13 @@ struct Identity {
   std::string pci;   ///< Lower case, as in `0000:44:00.0`.
 };
 
+/// How the kernels of one GPU reach the memory of another.
+enum class PeerAccess : std::uint8_t {
+  absent,
+  without_atomics,  ///< Over PCIe.
+  native,           ///< Over NVLink.
+};
+
 /// One GPU, with a context on it. Thread-safe. Calls other than `enter` and the `noexcept`
 /// releases need a `Scope`. Hold what it hands out through `resources.hpp`.
 class Device : NonCopyable {
@@ -172,6 +179,8 @@ class Driver : NonCopyable {
   /// Why `count` is 0.
   virtual std::string absence() = 0;
   virtual Identity identify(int ordinal) = 0;
+  /// For two different GPUs.
+  virtual PeerAccess peer_access(int from, int to) = 0;
   /// The calling thread's current device.
   virtual int current() = 0;
   /// Keeps the thread's current context, if that is on this GPU.

@@ -169,7 +169,7 @@ NodeBlocks NodeHeap::reserve(std::size_t bytes) {
   }
 
   // Agreeing also shows that the peers have all mapped the new arena.
-  result.errors = agree_on(errors);
+  result.errors = agree_on(node_, errors);
   newest_object_.reset();
   release_mappings();
   return result;
@@ -201,18 +201,18 @@ NodeBlocks NodeHeap::share_signals(std::size_t bytes, const DevicePointer& write
       errors[peer] = cause_of(error);
     }
   }
-  result.errors = agree_on(errors);
+  result.errors = agree_on(node_, errors);
   for (int peer = 0; peer < node_.size(); ++peer) {
     if (!result.errors[peer].empty()) result.spans[peer] = {};
   }
   return result;
 }
 
-std::vector<std::string> NodeHeap::agree_on(const std::vector<std::string>& errors) const {
-  if (!node_.any(errors != std::vector<std::string>(errors.size()))) return errors;
-  std::vector<std::string> agreed = node_.all_to_all(errors);
-  for (int peer = 0; peer < node_.size(); ++peer) {
-    const bool mine_wins = agreed[peer].empty() || node_.rank() < peer;
+std::vector<std::string> agree_on(const Group& node, const std::vector<std::string>& errors) {
+  if (!node.any(errors != std::vector<std::string>(errors.size()))) return errors;
+  std::vector<std::string> agreed = node.all_to_all(errors);
+  for (int peer = 0; peer < node.size(); ++peer) {
+    const bool mine_wins = agreed[peer].empty() || node.rank() < peer;
     if (!errors[peer].empty() && mine_wins) agreed[peer] = errors[peer];
   }
   return agreed;

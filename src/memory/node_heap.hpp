@@ -24,6 +24,9 @@ struct NodeBlocks {
   std::shared_ptr<void> lease;  ///< Of this rank's own block. See `Block`.
 };
 
+/// Collective. Gives both ends of each pair the same error, if either has one.
+std::vector<std::string> agree_on(const Group& node, const std::vector<std::string>& errors);
+
 /// Memory that the ranks of a node map from each other, either on the device or on the host.
 class NodeHeap : NonCopyable {
  public:
@@ -63,8 +66,6 @@ class NodeHeap : NonCopyable {
     std::string error;
   };
 
-  /// Collective. Gives both ends of each pair the same error, if either has one.
-  std::vector<std::string> agree_on(const std::vector<std::string>& errors) const;
   void hold_mappings();
   void release_mappings();
   Span make_arena(std::size_t bytes);

@@ -73,7 +73,8 @@ bool is_nvidia_gpu(hwloc_obj_t device) {
 }
 
 std::string address_of(hwloc_obj_t device) {
-  const auto& pci = device->attr->pcidev;
+  const auto& pci =
+      device->type == HWLOC_OBJ_BRIDGE ? device->attr->bridge.upstream.pci : device->attr->pcidev;
   return concat(std::hex, std::setfill('0'), std::setw(4), pci.domain, ':', std::setw(2), +pci.bus,
                 ':', std::setw(2), +pci.dev, '.', +pci.func);
 }
@@ -91,10 +92,20 @@ hwloc_obj_t numa_node_of(hwloc_topology_t hwloc, hwloc_const_cpuset_t cpus) {
   return best != nullptr && hwloc_bitmap_isincluded(cpus, best->cpuset) != 0 ? best : nullptr;
 }
 
+/// The device itself, if it hangs straight from a host bridge.
+hwloc_obj_t root_port_of(hwloc_obj_t device) {
+  while (device->parent->type == HWLOC_OBJ_BRIDGE &&
+         device->parent->attr->bridge.upstream_type == HWLOC_OBJ_BRIDGE_PCI) {
+    device = device->parent;
+  }
+  return device;
+}
+
 GpuLocality locate(hwloc_topology_t hwloc, hwloc_obj_t gpu) {
   hwloc_const_cpuset_t cpus = hwloc_get_non_io_ancestor_obj(hwloc, gpu)->cpuset;
   GpuLocality locality;
   locality.pci = address_of(gpu);
+  locality.root_port = address_of(root_port_of(gpu));
   if (hwloc_obj_t node = numa_node_of(hwloc, cpus)) {
     locality.numa_node = static_cast<int>(node->os_index);
     cpus = node->cpuset;
@@ -129,6 +140,15 @@ std::optional<int> usable_port(hwloc_obj_t adapter) {
   }
 }
 
+bool are_on_one_card(hwloc_obj_t adapter, hwloc_obj_t other) {
+  const auto card_of = [](hwloc_obj_t device) {
+    if (device->parent->type != HWLOC_OBJ_PCI_DEVICE) return std::string(device->name);
+    const std::string address = address_of(device->parent);
+    return address.substr(0, address.find('.'));
+  };
+  return card_of(adapter) == card_of(other);
+}
+
 /// Assigns network devices to GPUs, round-robin among those that are equally near.
 class Adapters {
  public:
@@ -138,7 +158,8 @@ class Adapters {
       const hwloc_obj_osdev_type_t type = device->attr->osdev.type;
       if (type == HWLOC_OBJ_OSDEV_NETWORK) adapters_.push_back({device, {}});
       if (type != HWLOC_OBJ_OSDEV_OPENFABRICS) continue;
-      if (const std::optional<int> port = usable_port(device)) adapters_.push_back({device, port});
+      const std::optional<int> port = usable_port(device);
+      (port ? adapters_ : down_).push_back({device, port});
     }
   }
 
@@ -153,6 +174,13 @@ class Adapters {
     ++best->users;
     locality.network_device = best->device->name;
     locality.rdma_port = best->rdma_port;
+    for (const Adapter& down : down_) {
+      // The second port of a card is often left without a cable.
+      if (levels_to(gpu, down.device) <= levels_to(gpu, best->device) &&
+          !are_on_one_card(down.device, best->device)) {
+        locality.adapter_down = down.device->name;
+      }
+    }
   }
 
  private:
@@ -162,6 +190,7 @@ class Adapters {
     int users = 0;
   };
   std::vector<Adapter> adapters_;
+  std::vector<Adapter> down_;
 };
 
 Topology summarize(hwloc_topology_t hwloc) {
@@ -171,6 +200,11 @@ Topology summarize(hwloc_topology_t hwloc) {
   std::vector<hwloc_obj_t> cores = objects_of(hwloc, HWLOC_OBJ_CORE);
   if (cores.empty()) cores = objects_of(hwloc, HWLOC_OBJ_PU);
   for (hwloc_obj_t core : cores) topology.cores.push_back(CpuSet::copy_of(core->cpuset));
+
+  for (hwloc_obj_t package : objects_of(hwloc, HWLOC_OBJ_PACKAGE)) {
+    const char* vendor = hwloc_obj_get_info_by_name(package, "CPUVendor");
+    topology.has_amd_cpus = vendor != nullptr && std::string_view(vendor) == "AuthenticAMD";
+  }
 
   std::map<std::string, hwloc_obj_t> gpus;
   for (hwloc_obj_t device : objects_of(hwloc, HWLOC_OBJ_PCI_DEVICE)) {
@@ -190,6 +224,14 @@ const GpuLocality& Topology::locality_of(const std::string& pci) const {
   const auto found = std::find_if(gpus.begin(), gpus.end(),
                                   [&](const GpuLocality& locality) { return locality.pci == pci; });
   return found == gpus.end() ? unknown : *found;
+}
+
+bool Topology::suits_peer_access(const std::string& pci, const std::string& other,
+                                 int gpus_in_use) const {
+  const std::string& port = locality_of(pci).root_port;
+  const std::string& other_port = locality_of(other).root_port;
+  return port.empty() || other_port.empty() || port == other_port ||
+         (has_amd_cpus && gpus_in_use <= 2);
 }
 
 Topology load_topology(const std::string& xml_path) {

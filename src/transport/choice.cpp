@@ -42,7 +42,7 @@ std::string obstacle_to(Route route, const Pair& pair) {
   std::string obstacle = type_of(route).unreachable(pair);
   const auto error = pair.errors.find(route);
   if (!obstacle.empty() || error == pair.errors.end()) return obstacle;
-  return "it was tried and failed: " + error->second;
+  return error->second;
 }
 
 }  // namespace

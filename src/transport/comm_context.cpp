@@ -5,6 +5,7 @@
 #include "device/deferred_free_list.hpp"
 #include "transport/cuda_aware.hpp"
 #include "transport/packet_ring.hpp"
+#include "transport/peer_access.hpp"
 #include "transport/transport.hpp"
 
 #include <algorithm>
@@ -63,7 +64,7 @@ CommContext::CommContext(MPI_Comm comm, const Options& options)
     if (device_ != nullptr) captured_rings_ = captured_rings_of(device_);
   });
   exchange_peer_info(awareness);
-  find_ranks_on_device();
+  compare_gpus();
   device_heap_.emplace(node_, true, device_, peers_that_map(true));
   host_heap_.emplace(node_, false, device_, peers_that_map(false));
   share_packet_rings();
@@ -171,7 +172,7 @@ void CommContext::exchange_peer_info(const CudaAwareness& awareness) {
   router_ = {all_.rank(), std::move(peers), std::move(node_ranks), awareness, settings().log};
 }
 
-void CommContext::find_ranks_on_device() {
+void CommContext::compare_gpus() {
   std::string uuid;
   all_.together([&] {
     if (device_ != nullptr) uuid = device::driver().identify(device_->ordinal()).uuid;
@@ -182,6 +183,19 @@ void CommContext::find_ranks_on_device() {
   // Pretend nodes hide ranks that do share the GPU.
   const bool shares = ranks_on_device() > 1 || settings().pretend_nodes > 1;
   time_slices_ = device_ != nullptr && shares && !device_->shares_without_slicing();
+  rule_out_peer_access(objections_to_peer_access(node_, device_, uuids));
+}
+
+// A pair that has listed its routes is left to the trial.
+void CommContext::rule_out_peer_access(const std::vector<std::string>& objections) {
+  for (const TransportType& type : transport_types()) {
+    if (!type.capabilities.peer_mapped || !type.capabilities.device_buffers) continue;
+    for (std::size_t local = 0; local < objections.size(); ++local) {
+      const Pair pair = router_.pair(router_.node_ranks()[local], router_.errors());
+      if (objections[local].empty() || pair.has_list()) continue;
+      router_.errors()[local][type.route] = objections[local];
+    }
+  }
 }
 
 // Any pair on a peer-mapped route maps host memory, since plans keep their heartbeats there.

@@ -94,7 +94,8 @@ class CommContext {
   void open_device();
   PeerInfo describe_this_rank(int node, const CudaAwareness& awareness);
   void exchange_peer_info(const CudaAwareness& awareness);
-  void find_ranks_on_device();
+  void compare_gpus();
+  void rule_out_peer_access(const std::vector<std::string>& objections);
   std::vector<bool> peers_that_map(bool device_memory) const;
   void share_packet_rings();
   void start_listed_routes();

@@ -38,7 +38,10 @@ struct PeerInfo {
   }
 };
 
-/// The routes that a pair of ranks has tried without success, each with its error.
+/// Begins the reason against a route that a pair has tried.
+constexpr const char* failed_trial = "it was tried and failed: ";
+
+/// The routes that set-up has ruled out for a pair of ranks, each with the reason.
 using TrialErrors = std::map<Route, std::string>;
 /// The same for each peer on this node, by its rank within the node.
 using NodeErrors = std::vector<TrialErrors>;
@@ -49,6 +52,9 @@ struct Pair {
   const PeerInfo& theirs;
   const TrialErrors& errors;
   const std::string& own_awareness;  ///< `CudaAwareness::reason` of this rank, to be quoted.
+
+  /// Whether either rank has named its routes, which overrules halolink's caution.
+  bool has_list() const { return mine.listed_count > 0 || theirs.listed_count > 0; }
 };
 
 }  // namespace halolink::transport

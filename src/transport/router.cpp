@@ -33,7 +33,7 @@ void Router::record_trial(Route route, const std::vector<std::string>& failures,
   for (std::size_t local = 0; local < node_ranks_.size(); ++local) {
     const int peer = node_ranks_[local];
     if (failures[local].empty() || peer == rank_ || !can_use(route, pair(peer, errors))) continue;
-    errors[local][route] = failures[local];
+    errors[local][route] = failed_trial + failures[local];
     // The lower rank of the pair gives the warning.
     if (has_failed_.insert(route).second && peer > rank_) {
       log_.warn("the route ", to_string(route), " to rank ", peer,
@@ -43,8 +43,8 @@ void Router::record_trial(Route route, const std::vector<std::string>& failures,
 }
 
 void Router::rule_out(Route route, const std::string& error) {
-  errors_between_nodes_[route] = error;
-  for (TrialErrors& of_peer : errors_) of_peer[route] = error;
+  errors_between_nodes_[route] = failed_trial + error;
+  for (TrialErrors& of_peer : errors_) of_peer[route] = failed_trial + error;
 }
 
 RouteChoice Router::explain(int peer, Traffic traffic, const NodeErrors& errors) const {

@@ -88,7 +88,7 @@ TEST_CASE("A short array is refused, and a misaligned one is not folded", "[faul
 }
 
 TEST_CASE("An attached array that was freed is not taken for its successor",
-          "[faults][simulated][peers]") {
+          "[ipc][faults][simulated][peers]") {
   const Grid grid = ring(communicator_for(forced(Route::ipc)));
   const Layout layout = grid.layout<Blob<4000>>(1);
   Halo halo(grid, {layout});

@@ -113,7 +113,7 @@ TEST_CASE("A plan that outgrows /dev/shm falls back by itself", "[faults][peers]
 }
 
 TEST_CASE("Without heartbeats no stream waits on ipc, since nobody could watch it",
-          "[faults][simulated][peers]") {
+          "[ipc][faults][simulated][peers]") {
   const std::shared_ptr<void> full = fill_shm();
   const Communicator comm(MPI_COMM_WORLD, options_for({Route::ipc}));
   const std::size_t before = simulation().peer_waits();
@@ -122,7 +122,7 @@ TEST_CASE("Without heartbeats no stream waits on ipc, since nobody could watch i
 }
 
 TEST_CASE("With every page lock refused, messages and plans still work",
-          "[faults][simulated][peers]") {
+          "[ipc][faults][simulated][peers]") {
   const Route first = GENERATE(Route::ipc, Route::shared);
   const simulated::ScopedHardware faulty(simulation(), refusing("pin"));
   const Warnings warnings;
@@ -143,7 +143,7 @@ TEST_CASE("With every page lock refused, messages and plans still work",
 }
 
 TEST_CASE("A plan whose arena cannot be opened takes the next route",
-          "[faults][simulated][peers]") {
+          "[ipc][faults][simulated][peers]") {
   Options options = options_for({Route::ipc, Route::shared});
   options.staging = 2 * mib;
   const Communicator comm(MPI_COMM_WORLD, options);

@@ -30,7 +30,7 @@ HaloOptions tuned_if(bool tune) {
 
 }  // namespace
 
-TEST_CASE("Every configuration gives the same ghosts", "[tune]") {
+TEST_CASE("Every configuration gives the same ghosts", "[ipc][tune]") {
   using plan::Direct;
   using plan::Signalling;
   const plan::PlanConfig config = GENERATE(values<plan::PlanConfig>({

@@ -149,7 +149,7 @@ TEST_CASE("Receives behind a busy stream take one MPI tag each", "[device][peers
 }
 
 TEST_CASE("Send and receive wait for no stream but their own", "[simulated]") {
-  const simulated::ScopedHardware separate_queues(simulation(), {});
+  const simulated::ScopedHardware separate_queues(simulation(), with_separate_queues());
   const SharedStream unrelated = new_stream();
   const Block out(256 * kib, pattern_for(my_rank()));
   Block in(256 * kib);

@@ -35,8 +35,20 @@ TEST_CASE("A topology gives each GPU's CPUs, NUMA node and network device", "[lo
   CHECK(locality.numa_node == 2);
   CHECK(locality.network_device == "mlx5_2");  // The nearer mlx5_1 is down, and so is port 1.
   CHECK(locality.rdma_port == 2);
+  CHECK(locality.adapter_down == "mlx5_1");
+  CHECK(node.gpus[3].adapter_down.empty());
   CHECK(node.gpus[0].network_device == "mlx5_0");  // Not the nearer eth0.
   CHECK(node.locality_of("0001:80:00.0").cpus.empty());
+}
+
+TEST_CASE("Peer access over PCIe suits GPUs behind one switch, and a pair on AMD", "[local]") {
+  Topology node = load_topology(own_topology("switches.xml"));
+  CHECK(node.suits_peer_access("0000:10:00.0", "0000:11:00.0", 3));
+  CHECK_FALSE(node.suits_peer_access("0000:10:00.0", "0000:12:00.0", 2));
+  CHECK(node.suits_peer_access("0000:10:00.0", "0000:99:00.0", 3));
+  node.has_amd_cpus = true;
+  CHECK(node.suits_peer_access("0000:10:00.0", "0000:12:00.0", 2));
+  CHECK_FALSE(node.suits_peer_access("0000:10:00.0", "0000:12:00.0", 3));
 }
 
 TEST_CASE("A GPU keeps its place when a cgroup withholds the CPUs beside it", "[local]") {

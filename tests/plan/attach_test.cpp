@@ -88,7 +88,7 @@ TEST_CASE("Memory that cannot be mapped keeps its buffers", "[attach][device]") 
 }
 
 TEST_CASE("Attaching maps the peers' arrays, and detaching lets them go",
-          "[attach][simulated][peers]") {
+          "[ipc][attach][simulated][peers]") {
   with_each({forced(Route::ipc)}, [](const Communicator& comm) {
     Domain domain = ring_of_ranks(comm);
     std::vector<Field> fields{domain.field<Big>(1)};

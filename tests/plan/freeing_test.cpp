@@ -88,7 +88,7 @@ TEST_CASE("Many small plans come back, and later ones still work", "[freeing][pe
 }
 
 TEST_CASE("Peers let go of attached arrays when they drop the plan",
-          "[freeing][simulated][peers]") {
+          "[ipc][freeing][simulated][peers]") {
   Domain domain = rows(communicator_for(forced(Route::ipc)), 60'000);
   std::vector<Field> fields{domain.field<double>(1)};
   std::optional<Halo> halo(std::in_place, domain.grid(), layouts_of(fields));

@@ -54,7 +54,8 @@ TEST_CASE("One rank's bad list of fields fails on every rank") {
   CHECK_THAT(error_for(std::vector<Layout>(5000, usual)), mentions(rank, 5000));
 }
 
-TEST_CASE("Running out of device memory on one rank fails on every rank", "[simulated][peers]") {
+TEST_CASE("Running out of device memory on one rank fails on every rank",
+          "[ipc][simulated][peers]") {
   Options options = options_for({Route::ipc});
   options.log = LogLevel::off;
   const Communicator fresh(MPI_COMM_WORLD, options);

@@ -47,7 +47,7 @@ TEST_CASE("A plan is capturable just where its calls only enqueue, or a proxy ca
 }
 
 TEST_CASE("Unpacking does not wait for work between start and finish", "[simulated][overlap]") {
-  const simulated::ScopedHardware separate_queues(simulation(), {});
+  const simulated::ScopedHardware separate_queues(simulation(), with_separate_queues());
   const SharedStream stream = new_stream();
   with_each(all_mixes(), [&](const Communicator& comm, const RouteMix& mix) {
     if (!mix.side_by_side) return;

@@ -65,7 +65,7 @@ TEST_CASE("On every route start waits neither for its stream nor for a peer", "[
 }
 
 TEST_CASE("finish drives MPI while the stream runs what came after start", "[simulated][peers]") {
-  const simulated::ScopedHardware separate_queues(simulation(), {});
+  const simulated::ScopedHardware separate_queues(simulation(), with_separate_queues());
   const SharedStream stream = new_stream();
   with_each({forced(Route::gpudirect), forced(Route::staged)}, [&](const Communicator& comm) {
     Domain domain = small_domain(comm);
@@ -187,7 +187,7 @@ TEST_CASE("Streams wait for peers only on a node, and only if allowed", "[simula
 }
 
 TEST_CASE("An exchange waits for no stream but its own", "[simulated]") {
-  const simulated::ScopedHardware separate_queues(simulation(), {});
+  const simulated::ScopedHardware separate_queues(simulation(), with_separate_queues());
   const SharedStream unrelated = new_stream();
   with_each(single_routes(), [&](const Communicator& comm) {
     Domain domain = small_domain(comm);

@@ -63,7 +63,12 @@ class Driver::Gpu final : public device::Device {
   }
   void* open_memory(const device::IpcHandle& handle) override {
     admit("open_memory");
-    return memory_.open(handle, ordinal_);
+    const Hardware hardware = driver_.hardware();
+    const bool is_remote = Memory::ordinal_of(handle) != ordinal_;
+    if (is_remote && hardware.peer_access == device::PeerAccess::absent) {
+      fail("simulated device: open_memory: peer access is not supported between these GPUs");
+    }
+    return memory_.open(handle, ordinal_, is_remote && hardware.loses_peer_stores);
   }
   void close_memory(void* memory) noexcept override {
     streams_.synchronize_all();
@@ -201,6 +206,12 @@ device::Identity Driver::identify(int ordinal) {
   return hardware().gpus[ordinal];
 }
 
+device::PeerAccess Driver::peer_access(int from, int to) {
+  admit("peer_access");
+  if (from == to) fail("simulated device: a GPU is not its own peer");
+  return hardware().peer_access;
+}
+
 int Driver::current() { return entered == nullptr ? selected_ordinal : entered->ordinal(); }
 
 void Driver::select(int ordinal) {
@@ -291,6 +302,7 @@ bool Driver::answer(const void* polled, bool done) {
 ScopedHardware::ScopedHardware(Driver& driver, const Hardware& hardware)
     : driver_(driver), before_(driver.hardware()), current_before_(selected_ordinal) {
   driver.configure(hardware);
+  if (selected_ordinal >= driver.count()) selected_ordinal = 0;
 }
 
 ScopedHardware::~ScopedHardware() {

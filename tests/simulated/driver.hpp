@@ -35,12 +35,15 @@ struct Fault {
 /// What the process's GPUs are like.
 struct Hardware {
   std::vector<device::Identity> gpus = {gpu_number(0)};
+  device::PeerAccess peer_access = device::PeerAccess::native;
+  /// Stores into another GPU's memory never arrive, though it can be mapped and read.
+  bool loses_peer_stores = false;
   /// Whether ranks that share a GPU run side by side, as under MPS.
   bool side_by_side = true;
   /// See `Streams::share_one_queue`.
   bool one_queue = false;
   Branches branches = Branches::by_seed;
-  std::optional<Fault> fault;
+  std::optional<Fault> fault = std::nullopt;
 };
 
 /// GPUs made of threads and protected memory. Thread-safe. It must outlive the devices it opens.
@@ -49,6 +52,7 @@ class Driver final : public device::Driver {
   int count() override;
   std::string absence() override;
   device::Identity identify(int ordinal) override;
+  device::PeerAccess peer_access(int from, int to) override;
   int current() override;
   void select(int ordinal) override;
   device::PointerInfo inspect(const void* pointer) override;

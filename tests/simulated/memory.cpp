@@ -38,8 +38,8 @@ void* map_protected(void* address, std::size_t bytes, int flags) {
   return mapped;
 }
 
-void map_file(void* address, std::size_t bytes, int descriptor) {
-  check(mmap(address, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, descriptor, 0) !=
+void map_file(void* address, std::size_t bytes, int descriptor, int sharing = MAP_SHARED) {
+  check(mmap(address, bytes, PROT_READ | PROT_WRITE, sharing | MAP_FIXED, descriptor, 0) !=
             MAP_FAILED,
         "mmap");
 }
@@ -83,7 +83,7 @@ void* Memory::allocate(std::size_t bytes, MemoryKind kind, int ordinal) {
   if (bytes >= address_span) fail("simulated device: out of memory for ", bytes, " bytes");
   File file(memfd_create("simulated-device", MFD_CLOEXEC), "memfd_create");
   check(ftruncate(file.descriptor(), static_cast<off_t>(bytes)) == 0, "ftruncate");
-  const Source source{getpid(), file.descriptor(), file.inode(), bytes};
+  const Source source{getpid(), file.descriptor(), file.inode(), bytes, ordinal};
 
   const std::lock_guard lock(mutex_);
   std::byte* memory = map(file.descriptor(), {bytes, kind, ordinal, source, false});
@@ -141,7 +141,13 @@ device::IpcHandle Memory::export_memory(void* memory) const {
   return handle;
 }
 
-void* Memory::open(const device::IpcHandle& handle, int ordinal) {
+int Memory::ordinal_of(const device::IpcHandle& handle) {
+  Source source{};
+  std::memcpy(&source, handle.data(), sizeof(source));
+  return source.ordinal;
+}
+
+void* Memory::open(const device::IpcHandle& handle, int ordinal, bool loses_stores) {
   Source source{};
   std::memcpy(&source, handle.data(), sizeof(source));
   if (source.process == getpid()) fail("simulated device: open_memory: the handle is our own");
@@ -153,7 +159,8 @@ void* Memory::open(const device::IpcHandle& handle, int ordinal) {
   for (const auto& [start, region] : on_device_) {
     if (region.source.inode == source.inode) fail("simulated device: open_memory: already open");
   }
-  void* memory = map(file.descriptor(), {source.bytes, MemoryKind::device, ordinal, source, true});
+  void* memory = map(file.descriptor(), {source.bytes, MemoryKind::device, ordinal, source, true},
+                     loses_stores);
   ++usage_.imports;
   return memory;
 }
@@ -195,7 +202,7 @@ void Memory::reset_peaks() {
 }
 
 /// Takes the lowest free addresses that leave a guard page on each side.
-std::byte* Memory::map(int descriptor, const Region& region) {
+std::byte* Memory::map(int descriptor, const Region& region, bool loses_stores) {
   const std::size_t room = whole_pages(region.bytes) + page_bytes();
   std::size_t offset = page_bytes();
   for (const auto& [start, taken] : on_device_) {
@@ -207,7 +214,7 @@ std::byte* Memory::map(int descriptor, const Region& region) {
     fail("simulated device: out of memory for ", region.bytes, " bytes");
   }
   std::byte* memory = first_address() + offset;
-  map_file(reach(memory), region.bytes, descriptor);
+  map_file(reach(memory), region.bytes, descriptor, loses_stores ? MAP_PRIVATE : MAP_SHARED);
   if (region.kind == MemoryKind::managed) map_file(memory, region.bytes, descriptor);
   on_device_.emplace(memory, region);
   return memory;

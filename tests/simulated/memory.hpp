@@ -68,7 +68,10 @@ class Memory {
   void unpin(void* memory);
 
   device::IpcHandle export_memory(void* memory) const;
-  void* open(const device::IpcHandle& handle, int ordinal);
+  /// The GPU that holds an exported allocation.
+  static int ordinal_of(const device::IpcHandle& handle);
+  /// With `loses_stores`, the owner sees nothing that is written through the result.
+  void* open(const device::IpcHandle& handle, int ordinal, bool loses_stores = false);
   void close(void* memory);
 
   device::PointerInfo inspect(const void* pointer) const;
@@ -83,6 +86,7 @@ class Memory {
     int descriptor;
     std::uint64_t inode;
     std::size_t bytes;
+    int ordinal;
   };
   struct Region {
     std::size_t bytes;
@@ -94,7 +98,7 @@ class Memory {
   };
   using Regions = std::map<const std::byte*, Region>;
 
-  std::byte* map(int descriptor, const Region& region);
+  std::byte* map(int descriptor, const Region& region, bool loses_stores = false);
   Region unmap(void* memory, bool imported);
 
   mutable std::mutex mutex_;

@@ -22,6 +22,17 @@ simulated::Driver& simulation() {
 
 // MPI_COMM_WORLD keeps its default handler, so an error in these calls ends the job.
 
+simulated::Hardware with_separate_queues() {
+  simulated::Hardware hardware = simulation().hardware();
+  hardware.one_queue = false;
+  return hardware;
+}
+
+bool lacks_peer_access() {
+  return job().simulation != nullptr &&
+         simulation().hardware().peer_access == device::PeerAccess::absent;
+}
+
 bool hosts_run_ahead() {
   const bool has_others = job().simulation == nullptr && has_other_application_threads();
   return sum_over_ranks(has_others ? 1 : 0) == 0 && has_helper_thread();

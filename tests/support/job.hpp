@@ -27,6 +27,7 @@ struct Job {
   std::unique_ptr<Backend> backend;
   /// Ordered with no other stream. `Block` works on it.
   SharedStream side_stream;
+  std::vector<int> gpu_of_rank;  ///< On the simulated backend.
   /// Whether MPI takes this backend's device pointers.
   bool cuda_aware_mpi = false;
   /// Whether the route `nccl` is among those in `routes.hpp`.
@@ -64,6 +65,11 @@ inline void delay(Stream stream, int milliseconds) {
 
 /// For tests tagged `[simulated]`.
 simulated::Driver& simulation();
+
+/// The simulated hardware, with a hardware queue for each stream.
+simulated::Hardware with_separate_queues();
+/// Whether the ranks are on simulated GPUs that cannot map each other's memory.
+bool lacks_peer_access();
 
 /// Whether MPI runs with `MPI_THREAD_MULTIPLE`, and the library therefore with a helper thread.
 bool has_helper_thread();

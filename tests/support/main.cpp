@@ -6,6 +6,7 @@
 //   [cuda]       the CUDA backend
 //   [soak]       the CUDA backend, and to be asked for
 //   [nccl]       the simulated backend, or the CUDA backend with --nccl
+//   [ipc]        that route between all ranks, if the backend has a GPU
 //   [peers]      two ranks or more
 //   [four]       four ranks or more
 //   [threads]    MPI_THREAD_MULTIPLE
@@ -30,6 +31,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <iostream>
+#include <map>
 
 namespace halolink::test {
 namespace {
@@ -59,6 +61,7 @@ std::vector<std::string> unmet_tags() {
       {"[cuda]", on_cuda},
       {"[soak]", on_cuda},
       {"[nccl]", job().uses_nccl && !job().toy_route},
+      {"[ipc]", job().simulation == nullptr || !lacks_peer_access()},
       {"[peers]", rank_count() > 1},
       {"[four]", rank_count() >= 4},
       {"[threads]", thread_level == MPI_THREAD_MULTIPLE},
@@ -75,6 +78,13 @@ std::vector<std::string> unmet_tags() {
 void choose_driver(const Flags& flags, simulated::Driver& simulated_driver) {
   simulated::Hardware hardware;
   hardware.one_queue = flags.one_queue;
+  for (int gpu = 1; gpu < flags.gpus; ++gpu) hardware.gpus.push_back(simulated::gpu_number(gpu));
+  const std::map<std::string, device::PeerAccess> peer_access{
+      {"native", device::PeerAccess::native},
+      {"no-atomics", device::PeerAccess::without_atomics},
+      {"absent", device::PeerAccess::absent}};
+  if (peer_access.count(flags.peer_access) == 0) fail("--peer-access is ", flags.peer_access);
+  hardware.peer_access = peer_access.at(flags.peer_access);
   if (flags.backend == "simulated") {
     job().simulation = &simulated_driver;
     transport::nccl::replacement_library = &simulated::nccl_on(simulated_driver);
@@ -105,6 +115,9 @@ bool make_backend(const Flags& flags) {
     simulation().streams().seed(
         static_cast<std::uint32_t>(pattern_for(flags.delay_seed, my_rank()).seed));
     job().backend = make_simulated_backend(simulation());
+    const int own = simulation().current();
+    job().gpu_of_rank.resize(rank_count());
+    MPI_Allgather(&own, 1, MPI_INT, job().gpu_of_rank.data(), 1, MPI_INT, MPI_COMM_WORLD);
     job().cuda_aware_mpi = true;
     job().uses_nccl = true;
   } else if (device::driver().count() > 0) {

@@ -28,7 +28,14 @@ bool allows(const RouteMix& mix, int rank, Route route) {
 Route route_between(const RouteMix& mix, int lower, int higher, Traffic traffic) {
   if (lower == higher) return Route::self;
   const bool one_node = lower * mix.nodes / rank_count() == higher * mix.nodes / rank_count();
+  const bool is_cut =
+      lacks_peer_access() && one_node && job().gpu_of_rank[lower] != job().gpu_of_rank[higher];
+  const auto is_listed = [&](int rank) { return !mix.lists[rank % mix.lists.size()].empty(); };
   const auto serves = [&](Route route) {
+    if (is_cut && (route == Route::ipc ||
+                   (route == Route::gpudirect && !is_listed(lower) && !is_listed(higher)))) {
+      return false;
+    }
     return allows(mix, lower, route) && allows(mix, higher, route) &&
            (one_node ? route != Route::nccl : route != Route::ipc && route != Route::shared);
   };
@@ -114,7 +121,11 @@ RouteMix RouteMix::with_staging(std::size_t bytes) const {
   return mix;
 }
 
-RouteMix forced(Route route) { return {to_string(route), {{route}}}; }
+RouteMix forced(Route route) {
+  if (route == Route::ipc && lacks_peer_access())
+    return {"ipc or shared", {{route, Route::shared}}};
+  return {to_string(route), {{route}}};
+}
 
 RouteMix unforced() { return {"default routes"}; }
 

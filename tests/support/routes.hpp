@@ -41,7 +41,7 @@ struct RouteMix {
   RouteMix with_staging(std::size_t bytes) const;
 };
 
-/// Allows that one route.
+/// Allows that one route. Between GPUs without peer access, `shared` stands in for `ipc`.
 RouteMix forced(Route route);
 /// The library's own choice.
 RouteMix unforced();

@@ -116,6 +116,8 @@ Runner::Runner() : session_(std::make_unique<Catch::Session>()) {
   session_->cli(
       session_->cli() |
       Opt(flags_.backend, "host|simulated|cuda")["--backend"]("where arrays live (simulated)") |
+      Opt(flags_.gpus, "count")["--gpus"]("how many simulated GPUs the node has (1)") |
+      Opt(flags_.peer_access, "native|no-atomics|absent")["--peer-access"]("between them") |
       Opt(flags_.one_queue)["--one-queue"]("simulated streams share one hardware queue") |
       Opt(flags_.delay_seed, "number")["--delay-seed"]("seed of the simulated streams' delays") |
       Opt(flags_.seed, "number")["--seed"]("seed of the stress test and first random grid (1)") |

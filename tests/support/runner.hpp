@@ -17,6 +17,8 @@ namespace halolink::test {
 /// The suite's own command-line flags.
 struct Flags {
   std::string backend = "simulated";
+  int gpus = 1;
+  std::string peer_access = "native";
   bool one_queue = false;
   bool toy_transport = false;
   bool nccl = false;

@@ -51,7 +51,7 @@ TEST_CASE("Routes have the names that the setting takes", "[local]") {
   CHECK(std::string(to_string(Route::self)) == "self");
 }
 
-TEST_CASE("The best route has nothing to explain", "[peers]") {
+TEST_CASE("The best route has nothing to explain", "[ipc][peers]") {
   with_each({unforced()}, [](const Communicator& comm) {
     CHECK(comm.route(my_rank()).passed_over.empty());
     CHECK(comm.route(next_rank(), Traffic::host).passed_over.empty());
@@ -79,7 +79,7 @@ TEST_CASE("Across nodes with a plain MPI, each better route says why not", "[dev
   CHECK_THAT(reason_against(Route::shared, choice), contains("node"));
 }
 
-TEST_CASE("IPC that fails on one rank is dropped for its pairs only", "[simulated][peers]") {
+TEST_CASE("IPC that fails on one rank is dropped for its pairs only", "[ipc][simulated][peers]") {
   const std::string call = GENERATE("open_memory", "export_memory");
   CAPTURE(call);
   const simulated::ScopedHardware faulty(simulation(), failing_on(1, call));

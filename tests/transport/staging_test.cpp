@@ -41,7 +41,8 @@ TEST_CASE("MPI sees device pointers on gpudirect and on no other route", "[devic
   });
 }
 
-TEST_CASE("Staging stays within its limit, whatever the size and the peers", "[simulated][peers]") {
+TEST_CASE("Staging stays within its limit, whatever the size and the peers",
+          "[ipc][simulated][peers]") {
   const std::optional<std::size_t> staging =
       GENERATE(std::optional(4 * mib), std::optional<std::size_t>());
   const std::size_t limit = staging.value_or(64 * mib);

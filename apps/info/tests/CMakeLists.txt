@@ -15,9 +15,9 @@ function(add_info_run name ranks ending)
     ENVIRONMENT ${arg_ENVIRONMENT})
 endfunction()
 
-add_info_run(check.1 1 success COMMAND halolink-info --check
+add_info_run(check.1 1 success COMMAND halolink-info --check --duration 0
   PRINTS "1 rank on 1 node" "self passed" "staged skipped it needs two ranks")
-add_info_run(check.3 3 success COMMAND halolink-info --check
+add_info_run(check.3 3 success COMMAND halolink-info --check --duration 0
   PRINTS "3 ranks on 1 node" "staged passed" "shared passed")
 add_info_run(bad-setting 2 failure COMMAND halolink-info ENVIRONMENT HALOLINK_ROUTES=fast
   PRINTS "CUDA-aware MPI" "2 ranks on 1 node" "HALOLINK_ROUTES is 'fast'")
@@ -25,25 +25,36 @@ add_info_run(no-route 2 failure COMMAND halolink-info --json
   ENVIRONMENT HALOLINK_ROUTES=gpudirect HALOLINK_CUDA_AWARE_MPI=off
   PRINTS "\"rank\": 1" "no route leads from rank 0 to rank 1")
 
-set(simulated COMMAND halolink-info-simulated --check)
+set(simulated COMMAND halolink-info-simulated --check --duration 0)
 set(claim HALOLINK_CUDA_AWARE_MPI=on)
 set(remedy "Set HALOLINK_CUDA_AWARE_MPI=off")
-set(all_four "passed send 16 B, send 16 MiB, halo 64 B, halo 2 MiB, on device arrays")
+set(steps "halo 64 B, graph 64 B, halo 2 MiB, graph 2 MiB")
+set(all "passed send 16 B, send 16 MiB, ${steps}")
 add_info_run(every-route 4 success ${simulated} ENVIRONMENT ${claim} HALOLINK_PRETEND_NODES=2
-  PRINTS "self ${all_four}" "staged ${all_four}" "shared ${all_four}" "ipc ${all_four}"
-         "gpudirect ${all_four}" "0 . A B B 1 A . B B" "not ipc: the peer is on another node"
+  PRINTS "self ${all}" "staged ${all}" "shared ${all}" "ipc ${all}"
+         "nccl passed ${steps}" "72 steps with a sum, on device arrays"
+         "gpudirect ${all}" "0 . A B B 1 A . B B" "not ipc: the peer is on another node"
          "CUDA graphs yes, but only with MPI_THREAD_MULTIPLE" "MPI_Init, set ")
 add_info_run(no-graphs 2 success COMMAND halolink-info-simulated
   ENVIRONMENT HALOLINK_CUDA_AWARE_MPI=off HALOLINK_STREAM_WAITS=off
   PRINTS "CUDA graphs no: HALOLINK_STREAM_WAITS is off")
-add_info_run(crash 2 failure ${simulated} ENVIRONMENT ${claim} INFO_TEST_TROUBLE=crash
+add_info_run(crash 2 failure ${simulated} --report crash.json ENVIRONMENT ${claim} INFO_TEST_TROUBLE=crash
   PRINTS "2 ranks on 1 node" "the route gpudirect crashed" ${remedy})
+add_test(NAME app.info.crash.report COMMAND ${expect} success "\"route\": \"gpudirect\", \
+\"verdict\": \"failed\"" "\"HALOLINK_CUDA_AWARE_MPI\": \"on\"" -- sh -c "cat crash.json && rm crash.json")
+set_tests_properties(app.info.crash PROPERTIES FIXTURES_SETUP crash-report)
+set_tests_properties(app.info.crash.report PROPERTIES FIXTURES_REQUIRED crash-report LABELS apps)
+add_info_run(unwritable 2 failure ${simulated} --report no-folder/report.json
+  ENVIRONMENT HALOLINK_CUDA_AWARE_MPI=off PRINTS "cannot write the report 'no-folder/report.json'")
 add_info_run(hang 2 failure ${simulated} --json --timeout 10
   ENVIRONMENT ${claim} INFO_TEST_TROUBLE=hang
   PRINTS "the route gpudirect did not finish in 10 s" ${remedy}
          "\"route\": \"gpudirect\", \"verdict\": \"failed\"")
 add_info_run(corrupt 2 failure ${simulated} ENVIRONMENT ${claim} INFO_TEST_TROUBLE=corrupt
-  PRINTS "ipc passed" "gpudirect failed" "halo 2 MiB (wrong values on ranks 0-1)" ${remedy})
+  PRINTS "ipc passed" "gpudirect failed"
+         "halo 2 MiB (wrong values on ranks 0-1, such as from rank 1 to rank 0)" ${remedy})
+add_info_run(stale 2 failure ${simulated} ENVIRONMENT ${claim} INFO_TEST_TROUBLE=stale
+  PRINTS "gpudirect failed send 16 B, send 16 MiB, halo 64 B (wrong values")
 add_info_run(cgroup 2 success ${simulated}
   ENVIRONMENT HALOLINK_CUDA_AWARE_MPI=off INFO_TEST_TROUBLE=cgroup
   PRINTS "ipc-blocked, ranks 0-1" "device cgroup for each task"

@@ -4,6 +4,7 @@
 #include "info/grouping.hpp"
 #include "info/json.hpp"
 #include "info/links.hpp"
+#include "info/partners.hpp"
 #include "info/phrases.hpp"
 #include "info/text.hpp"
 #include "support/catch.hpp"
@@ -11,6 +12,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <set>
 #include <string>
 
 namespace info {
@@ -114,6 +116,42 @@ TEST_CASE("a thousand ranks that all differ, with everything wrong, still make a
   CHECK(text.size() <= 120 * 100);
   CHECK_THAT(text, contains("far-gpu, 500 ranks (0,2,4,6,...)"));
   CHECK_THAT(text, contains("Other kinds of node ... and 246 more"));
+}
+
+TEST_CASE("an adapter that is down matters only if GPUs share another") {
+  Report report = healthy_job(8);
+  for (Rank& rank : report.ranks) rank.gpu->network_device = "mlx5_" + to_string(rank.rank % 4);
+  report.ranks[5].gpu->adapter_down = "mlx5_9";
+  CHECK(advise(report).empty());
+  report.ranks[5].gpu->network_device = "mlx5_0";
+  CHECK(only_advice(report).ranks == std::vector{5});
+  CHECK_THAT(only_advice(report).finding, contains("on n1 shares mlx5_0, and mlx5_9"));
+}
+
+TEST_CASE("the check covers each pair of GPUs of a node, and joins all nodes") {
+  std::vector<Seat> seats;
+  for (const int size : {64, 64, 3, 1, 64}) {
+    const auto first = static_cast<int>(seats.size());
+    for (int local = 0; local < size; ++local) seats.push_back({first, first + local / 16 * 16});
+  }
+  std::set<std::pair<int, int>> gpu_pairs;
+  std::set<std::pair<int, int>> node_pairs;
+  for (int rank = 0; rank < static_cast<int>(seats.size()); ++rank) {
+    const std::vector<int> partners = partners_of(rank, seats);
+    CHECK((!partners.empty() && partners.size() <= 9));
+    for (const int other : partners) {
+      const std::vector<int> theirs = partners_of(other, seats);
+      CHECK(std::count(theirs.begin(), theirs.end(), rank) == 1);
+      if (seats[rank].node == 0 && seats[other].node == 0) {
+        gpu_pairs.emplace(seats[rank].gpu, seats[other].gpu);
+      }
+      if (seats[rank].node != seats[other].node) {
+        node_pairs.emplace(seats[rank].node, seats[other].node);
+      }
+    }
+  }
+  CHECK(gpu_pairs.size() == 4 * 4);
+  CHECK(node_pairs.size() == 5 * 4);
 }
 
 TEST_CASE("a crowded node has a row a GPU") {

@@ -45,6 +45,17 @@ class CudaDriver final : public Driver {
     return {name.data(), spell(uuid), pci.data()};
   }
 
+  PeerAccess peer_access(int from, int to) override {
+    const auto has = [&](cudaDeviceP2PAttr attribute) {
+      int value = 0;
+      CHECK_CUDA(cudaDeviceGetP2PAttribute(&value, attribute, from, to));
+      return value != 0;
+    };
+    if (!has(cudaDevP2PAttrAccessSupported)) return PeerAccess::absent;
+    return has(cudaDevP2PAttrNativeAtomicSupported) ? PeerAccess::native
+                                                    : PeerAccess::without_atomics;
+  }
+
   int current() override {
     int ordinal = 0;
     CHECK_CUDA(cudaGetDevice(&ordinal));

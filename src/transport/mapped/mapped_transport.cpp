@@ -3,6 +3,7 @@
 #include "transport/comm_context.hpp"
 #include "transport/mapped/early_sends.hpp"
 #include "transport/mapped/mapped_channel.hpp"
+#include "transport/peer_access.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -78,6 +79,11 @@ class MappedTransport final : public Transport {
     const std::vector<bool> peers = context.router().node_peers(route());
     const bool is_used = std::find(peers.begin(), peers.end(), true) != peers.end();
     outboxes_ = reserve(is_used ? staging_.sizes.outbox_bytes() : 0, context.router().errors());
+    if (on_device()) {
+      context.router().record_trial(route(),
+                                    try_remote_stores(context.node(), context.device(), outboxes_),
+                                    context.router().errors());
+    }
     staging_.set_outbox(outboxes_.spans[context.node().rank()]);
     early_sends_.emplace(context, on_device(), is_used);
   }

@@ -133,9 +133,8 @@ std::string obstacle_to_gpudirect(const Pair& pair) {
            (peer == &pair.mine ? ": " + pair.own_awareness : "");
   }
   // Within a node MPI uses CUDA IPC too, and some MPIs abort if that fails. A list overrules this.
-  const bool is_listed = pair.mine.listed_count > 0 || pair.theirs.listed_count > 0;
-  if (pair.errors.count(Route::ipc) != 0 && !is_listed) {
-    return "CUDA IPC has failed between the two ranks, and MPI would use it too";
+  if (pair.errors.count(Route::ipc) != 0 && !pair.has_list()) {
+    return "CUDA IPC does not serve the two ranks, and MPI would use it too";
   }
   return {};
 }

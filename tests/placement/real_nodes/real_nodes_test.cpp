@@ -50,11 +50,14 @@ TEST_CASE("On g4dn.metal, ranks that alternate sockets stay on their own", "[loc
   const Topology node = real_node("g4dn-metal-8xT4.xml");
   CHECK(buses_for(node, {"0", "24", "1", "25", "2", "26", "3", "27"}) == "18 e7 19 e8 35 f4 36 f5");
   CHECK(node.gpus.size() == 8);
+  CHECK_FALSE(node.suits_peer_access(node.gpus[0].pci, node.gpus[2].pci, 8));
 }
 
 TEST_CASE("A DGX-2 has sixteen GPUs, and its switches are none", "[local][real-nodes]") {
   const Topology node = real_node("dgx2-16xV100.xml");
   REQUIRE(node.gpus.size() == 16);
+  CHECK(node.suits_peer_access(node.gpus[0].pci, node.gpus[3].pci, 16));
+  CHECK_FALSE(node.suits_peer_access(node.gpus[0].pci, node.gpus[4].pci, 16));
   std::vector<CpuSet> ranks(8, {24, 25});
   ranks.resize(16, {0, 1});
   const std::vector<Assignment> assignments = what_if(node, ranks);
@@ -66,6 +69,7 @@ TEST_CASE("Turin's ranks get the GPU of their NUMA node, or else package", "[loc
   CHECK(buses_for(node, {"16", "96", "32", "112"}) == "06 96 16 e6");
   CHECK(buses_for(node, {"0", "16", "64", "96"}) == "16 06 e6 96");
   CHECK(distance(node, {0}, node.gpus[0].pci) == Distance::same_package);
+  CHECK(node.has_amd_cpus);
 }
 
 }  // namespace halolink::test
