@@ -317,7 +317,14 @@ typedef struct halolink_ghosts {
 /* The same width all round. */
 HALOLINK_API halolink_ghosts halolink_ghosts_all(int64_t width);
 
-/* A structured grid, of which each rank owns one box. Its lists have an entry for each axis. */
+/* An end of an axis. */
+enum halolink_side { HALOLINK_SIDE_LOW = 1, HALOLINK_SIDE_HIGH, HALOLINK_SIDE_BOTH };
+
+/* In place of the index of a box, on a rank that does not have several. */
+#define HALOLINK_ONLY_BOX (-1)
+
+/* A structured grid, of which each rank owns a box, or several. Its lists of numbers have an entry
+ * for each axis. */
 typedef struct halolink_grid halolink_grid;
 
 typedef struct halolink_grid_options {
@@ -340,6 +347,10 @@ HALOLINK_API int halolink_grid_adopt(const halolink_communicator* comm, int axes
 /* The same for a communicator that was built on an MPI Cartesian one. Collective. */
 HALOLINK_API int halolink_grid_adopt_cartesian(const halolink_communicator* comm, int axes,
                                                const int64_t* extent, halolink_grid** grid);
+/* Each rank gives any number of boxes, in global indices. Cells in no box are holes. Collective. */
+HALOLINK_API int halolink_grid_adopt_boxes(const halolink_communicator* comm, int axes,
+                                           const int64_t* cells, const halolink_box* boxes,
+                                           size_t count, const int* periodic, halolink_grid** grid);
 HALOLINK_API void halolink_grid_destroy(halolink_grid* grid);
 
 /* The number of axes. Then, along one axis: the cells of the whole grid, the cells that this rank
@@ -354,6 +365,19 @@ HALOLINK_API int halolink_grid_interior(const halolink_grid* grid, halolink_ghos
 /* The other owned cells, as boxes that do not overlap. */
 HALOLINK_API int halolink_grid_boundary(const halolink_grid* grid, halolink_ghosts radius,
                                         const halolink_box** boxes, size_t* count);
+
+/* This rank's boxes, in global indices. */
+HALOLINK_API int halolink_grid_boxes(const halolink_grid* grid, const halolink_box** boxes,
+                                     size_t* count);
+/* The interior and the boundary of the box with this `index`, counted from its first cell. */
+HALOLINK_API int halolink_grid_interior_of(const halolink_grid* grid, int64_t index,
+                                           halolink_ghosts radius, halolink_box* box);
+HALOLINK_API int halolink_grid_boundary_of(const halolink_grid* grid, int64_t index,
+                                           halolink_ghosts radius, const halolink_box** boxes,
+                                           size_t* count);
+/* Those of its `ghosts` that lie beyond the wall at one `halolink_side` of `axis`. */
+HALOLINK_API int halolink_grid_beyond_wall(const halolink_grid* grid, int64_t index, int axis,
+                                           int side, halolink_ghosts ghosts, halolink_box* box);
 
 /* Index maps --------------------------------------------------------------------------------- */
 
@@ -386,6 +410,8 @@ HALOLINK_API int halolink_index_map_adopt(const halolink_communicator* comm, int
 HALOLINK_API void halolink_index_map_destroy(halolink_index_map* map);
 /* Entries in this rank's array. */
 HALOLINK_API int halolink_index_map_size(const halolink_index_map* map, size_t* size);
+/* For each of them, the rank from which an exchange fills it, or this rank if none does. */
+HALOLINK_API int halolink_index_map_owners(const halolink_index_map* map, const int** owners);
 
 /* Layouts ------------------------------------------------------------------------------------ */
 
@@ -401,6 +427,23 @@ enum halolink_shared_planes {
   HALOLINK_SHARED_SUM
 };
 
+enum halolink_wall_kind {
+  HALOLINK_WALL_MIRROR = 1,
+  HALOLINK_WALL_ODD,
+  HALOLINK_WALL_EDGE,
+  HALOLINK_WALL_CONSTANT
+};
+
+/* A rule that fills the ghosts beyond a wall. Members that do not apply are 0. */
+typedef struct halolink_wall {
+  int kind;           /* A `halolink_wall_kind`. */
+  const void* value;  /* For odd and constant walls. NULL stands for zero. */
+  halolink_type type; /* Of `value`, if it is not the layout's. */
+  int64_t shift;      /* For mirror and odd walls: cells by which images lie further in. */
+} halolink_wall;
+
+#define HALOLINK_ALL_COMPONENTS (-1)
+
 /* A dense array, axis 0 fastest, of the owned cells with `ghosts` around them. */
 HALOLINK_API int halolink_grid_layout(const halolink_grid* grid, halolink_type type,
                                       halolink_ghosts ghosts, halolink_layout** layout);
@@ -412,6 +455,8 @@ HALOLINK_API int halolink_layout_copy(const halolink_layout* original, halolink_
 HALOLINK_API void halolink_layout_destroy(halolink_layout* layout);
 /* Elements to allocate. */
 HALOLINK_API int halolink_layout_size(const halolink_layout* layout, size_t* size);
+/* The same for one of the rank's boxes. */
+HALOLINK_API int halolink_layout_size_of(const halolink_layout* layout, int64_t box, size_t* size);
 
 /* `order` is a `halolink_components`. */
 HALOLINK_API int halolink_layout_set_components(halolink_layout* layout, int64_t count, int order);
@@ -428,6 +473,9 @@ HALOLINK_API int halolink_layout_set_pitch(halolink_layout* layout, int64_t byte
 /* Elements between neighbours along each axis, and between the components of a cell. */
 HALOLINK_API int halolink_layout_set_strides(halolink_layout* layout, int axes,
                                              const int64_t* strides, int64_t component_stride);
+/* An array's extents and strides, in elements, with those of its components last if it has any. */
+HALOLINK_API int halolink_layout_set_shape(halolink_layout* layout, int count,
+                                           const int64_t* extents, const int64_t* strides);
 /* The number of ghost layers to fill. */
 HALOLINK_API int halolink_layout_set_depth(halolink_layout* layout, halolink_ghosts depth);
 /* Leaves the ghosts of edges and corners alone. */
@@ -444,11 +492,15 @@ HALOLINK_API int halolink_layout_set_on_nodes(halolink_layout* layout, int axes,
 /* Also fills the corners where a wall meets a neighbour, from that neighbour's ghosts beyond the
  * wall, as exchanging one axis after another does. */
 HALOLINK_API int halolink_layout_set_carrying_wall_ghosts(halolink_layout* layout);
+/* Fills the ghosts beyond a wall, for one component or `HALOLINK_ALL_COMPONENTS`. `side` is a
+ * `halolink_side`. A later call wins. */
+HALOLINK_API int halolink_layout_set_wall(halolink_layout* layout, int axis, int side,
+                                          const halolink_wall* wall, int component);
 
 /* Halos -------------------------------------------------------------------------------------- */
 
 /* A plan for filling ghosts. Its calls are collective unless they say otherwise, and take one array
- * for each field. C cannot check the arrays' types. */
+ * for each field and box: those of field 0 first. C cannot check the arrays' types. */
 typedef struct halolink_halo halolink_halo;
 
 typedef struct halolink_halo_options {
@@ -501,8 +553,8 @@ HALOLINK_API int halolink_halo_self_check(halolink_halo* halo);
 
 /* These are local. */
 
-/* The element type of a field, and the elements that its array must have. */
-HALOLINK_API int halolink_halo_field(const halolink_halo* halo, size_t field, halolink_type* type,
+/* The element type of the array with this `index` in a call, and the elements that it must have. */
+HALOLINK_API int halolink_halo_field(const halolink_halo* halo, size_t index, halolink_type* type,
                                      size_t* size);
 /* Whether this rank's calls on device arrays can be captured in a CUDA graph. */
 HALOLINK_API int halolink_halo_capturable(const halolink_halo* halo, int* capturable);
@@ -513,6 +565,37 @@ HALOLINK_API int halolink_halo_peers(const halolink_halo* halo, const halolink_h
 HALOLINK_API int halolink_halo_memory_use(const halolink_halo* halo, halolink_memory_use* use);
 /* The peers, routes, regions, memory and tuning, as lines for a person to read. */
 HALOLINK_API int halolink_halo_describe(const halolink_halo* halo, const char** text);
+
+/* Redistribution ----------------------------------------------------------------------------- */
+
+/* A plan that copies a field from one split of a grid to another. */
+typedef struct halolink_redistribution halolink_redistribution;
+
+/* Collective. `memory` is a `halolink_memory`. */
+HALOLINK_API int halolink_redistribution_create(const halolink_grid* from_grid,
+                                                const halolink_layout* from_layout,
+                                                const halolink_grid* to_grid,
+                                                const halolink_layout* to_layout, int memory,
+                                                halolink_redistribution** plan);
+HALOLINK_API void halolink_redistribution_destroy(halolink_redistribution* plan);
+/* Copies owned cells by their global index. Each list has an array for each box. Collective. */
+HALOLINK_API int halolink_redistribution_copy(halolink_redistribution* plan,
+                                              const void* const* source, size_t source_count,
+                                              void* const* target, size_t target_count,
+                                              halolink_stream stream);
+
+/* These are local. The first two give the element type of a box's array, and the elements that it
+ * must have. The others are as for a halo. */
+HALOLINK_API int halolink_redistribution_source(const halolink_redistribution* plan, size_t box,
+                                                halolink_type* type, size_t* size);
+HALOLINK_API int halolink_redistribution_target(const halolink_redistribution* plan, size_t box,
+                                                halolink_type* type, size_t* size);
+HALOLINK_API int halolink_redistribution_capturable(const halolink_redistribution* plan,
+                                                    int* capturable);
+HALOLINK_API int halolink_redistribution_peers(const halolink_redistribution* plan,
+                                               const halolink_halo_peer** peers, size_t* count);
+HALOLINK_API int halolink_redistribution_memory_use(const halolink_redistribution* plan,
+                                                    halolink_memory_use* use);
 
 #ifdef __cplusplus
 }

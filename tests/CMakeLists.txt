@@ -172,6 +172,19 @@ halolink_warnings(halolink-setup-bench)
 set_target_properties(halolink-setup-bench PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
+# Debian has Kokkos as a part of Trilinos.
+find_path(KOKKOS_INCLUDE_DIR Kokkos_Core.hpp PATH_SUFFIXES trilinos)
+find_library(KOKKOS_LIBRARY trilinos_kokkoscore)
+mark_as_advanced(KOKKOS_INCLUDE_DIR KOKKOS_LIBRARY)
+if(KOKKOS_INCLUDE_DIR AND KOKKOS_LIBRARY)
+  add_executable(halolink-kokkos-test halo/kokkos_program.cpp)
+  target_include_directories(halolink-kokkos-test SYSTEM PRIVATE "${KOKKOS_INCLUDE_DIR}")
+  target_link_libraries(halolink-kokkos-test PRIVATE halolink "${KOKKOS_LIBRARY}")
+  target_compile_options(halolink-kokkos-test PRIVATE -O0)
+  halolink_warnings(halolink-kokkos-test)
+  halolink_add_mpi_test(NAME kokkos RANKS 3 LABELS host COMMAND halolink-kokkos-test)
+endif()
+
 # The harness itself: what goes wrong on rank 1 alone must fail the job, and say so.
 function(add_sabotage_run name backend expected_text)
   halolink_add_mpi_test(NAME sabotage.${name}.${backend} RANKS 2 TIMEOUT 60

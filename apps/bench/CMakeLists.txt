@@ -5,11 +5,12 @@ if(NOT nlohmann_json_FOUND)
   return()  # ../info says so in the summary.
 endif()
 
-set(kernels copy_kernel.cpp fields.cpp list_baseline.cpp list_workload.cpp message.cpp slab.cpp)
+set(kernels boxes_workload.cpp copy_kernel.cpp fields.cpp list_baseline.cpp list_workload.cpp
+            message.cpp pencils.cpp slab.cpp)
 add_library(halolink-bench-parts STATIC ${kernels}
   csv.cpp json.cpp settings.cpp
   grid_baselines.cpp grid_workload.cpp halo.cpp measure.cpp nccl.cpp results.cpp
-  sizes.cpp step.cpp subdomain.cpp survey.cpp testbed.cpp text.cpp transfers.cpp)
+  sizes.cpp step.cpp subdomain.cpp survey.cpp testbed.cpp text.cpp transfers.cpp transpose.cpp)
 target_link_libraries(halolink-bench-parts
   PUBLIC halolink-app-common PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_compile_definitions(halolink-bench-parts PRIVATE BENCH_HALOLINK_VERSION="${PROJECT_VERSION}")

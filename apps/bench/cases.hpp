@@ -28,9 +28,15 @@ struct ListCase {
   int ghosts = 0;
 };
 
+/// One periodic field of doubles with one ghost, whose cells on each rank are cut into boxes.
+struct BoxesCase {
+  int side = 0;   ///< Of a rank's cube of cells.
+  int boxes = 0;  ///< Along each axis of that. It divides `side`.
+};
+
 struct HaloCase {
   std::string name;
-  std::variant<GridCase, ListCase> shape;
+  std::variant<GridCase, ListCase, BoxesCase> shape;
 };
 
 }  // namespace bench

@@ -19,7 +19,7 @@ constexpr std::array columns{
     "reference", "calls", "wrong", "skipped",
     "cells", "global_cells", "split", "periodic", "type", "fields", "ghosts", "owned", "window",
     "memory", "rounds", "ranks", "nodes", "cpu", "gpu", "ranks_per_gpu", "mps", "cuda_aware_mpi",
-    "mpi", "halolink", "command"};
+    "mpi", "halolink", "command", "boxes"};
 // clang-format on
 
 /// A spreadsheet runs text that begins like a formula, quoted or not, unless an apostrophe leads.

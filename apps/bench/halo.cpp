@@ -1,5 +1,6 @@
 #include "bench/halo.hpp"
 
+#include "bench/boxes_workload.hpp"
 #include "bench/grid_workload.hpp"
 #include "bench/list_workload.hpp"
 #include "bench/sizes.hpp"
@@ -28,6 +29,7 @@ struct Trial {
 };
 
 Row time_baseline(const Trial& trial, const std::unique_ptr<Baseline>& baseline) {
+  if (!baseline) return Row::skip("this case has no such baseline");
   return Row::of(trial.time([&] { baseline->exchange(); }, trial.testbed.schedule()));
 }
 
@@ -45,8 +47,7 @@ Row time_plan(const Trial& trial, hl::Halo& halo) {
 
 Row typical(const Trial& trial, const hl::Communicator& /*comm*/) {
   if (!trial.testbed.mpi_obstacle().empty()) return Row::skip(trial.testbed.mpi_obstacle());
-  const std::unique_ptr<Baseline> baseline = trial.workload.typical(trial.testbed.mpi_comm());
-  return baseline ? time_baseline(trial, baseline) : Row::skip("it is the same as tuned here");
+  return time_baseline(trial, trial.workload.typical(trial.testbed.mpi_comm()));
 }
 
 Row tuned_staged(const Trial& trial, const hl::Communicator& /*comm*/) {
@@ -139,6 +140,18 @@ void measure_shape(const Testbed& testbed, const ListCase& list, Table& table) {
     return;
   }
   ListWorkload workload(testbed.executor(), list, testbed.rank(), testbed.size());
+  measure_workload(testbed, workload, table);
+}
+
+void measure_shape(const Testbed& testbed, const BoxesCase& shape, Table& table) {
+  const auto [side, boxes] = shape;
+  const Subdomain subdomain({{side, side, side}}, testbed.rank(), testbed.size());
+  const int count = boxes * boxes * boxes;
+  const std::string cells = format_product({side / boxes, side / boxes, side / boxes});
+  table.parameters = {{"boxes", count}, {"cells", cells}, {"fields", 1}, {"ghosts", 1}};
+  table.title += std::to_string(count) + (count == 1 ? " box of " : " boxes of ") + cells +
+                 " doubles on each of " + format_product(subdomain.ranks()) + " ranks, ghosts 1";
+  BoxesWorkload workload(testbed.executor(), subdomain, boxes);
   measure_workload(testbed, workload, table);
 }
 

@@ -10,6 +10,7 @@
 #include "bench/testbed.hpp"
 #include "bench/text.hpp"
 #include "bench/transfers.hpp"
+#include "bench/transpose.hpp"
 #include "common/obstacles.hpp"
 #include "common/program.hpp"
 
@@ -67,7 +68,9 @@ bool run(const Settings& settings, const Testbed& testbed, Results results) {
   results.label = settings.label;
   print(heading_text(results));
   for (const HaloCase& halo_case : settings.cases) add(measure_halo(testbed, halo_case));
-  for (const int side : settings.sides) add(measure_step(testbed, side));
+  for (const int side : settings.sides) {
+    add((settings.benchmark == "step" ? measure_step : measure_transpose)(testbed, side));
+  }
   for (const std::size_t bytes : settings.sizes) {
     add(measure_transfers(testbed, *settings.pattern, bytes, settings.window));
   }

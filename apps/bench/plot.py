@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Plots the files that `halolink-bench --json` writes.
 
-Steps and halos get a panel for each number of ranks, and each other benchmark gets one panel.
+Steps, halos and transposes get a panel for each number of ranks, and other benchmarks one each.
 Whiskers reach from the fastest round, or pair of a matrix, to the slowest.
 """
 
@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, Iterable, Iterator, TypeVar
 
 FORMAT_VERSION = 1
-BAR_TITLES = {"step": "Jacobi step", "halo": "Halo exchange"}
+BAR_TITLES = {"step": "Jacobi step", "halo": "Halo exchange", "transpose": "Pencil transpose"}
 SEND_TITLES = {
     "pingpong": "Half a round trip",
     "bandwidth": "One way, many in flight",

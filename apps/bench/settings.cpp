@@ -2,6 +2,7 @@
 
 #include "bench/halo.hpp"
 #include "bench/step.hpp"
+#include "bench/transpose.hpp"
 #include "common/flags.hpp"
 #include "common/program.hpp"
 
@@ -73,7 +74,8 @@ class CaseFlags {
   explicit CaseFlags(CLI::App& halo) {
     Names names;
     for (const HaloCase& each : presets()) names.push_back(each.name);
-    add_choices(halo, "--cases", chosen_, names, "By default all, unless flags describe your own");
+    add_choices(halo, "--cases", chosen_, names,
+                "By default the first four, unless flags describe your own");
     CLI::Option* cells = add_typed(halo, "--cells", cells_, app::read_cells,
                                    "Your own grid: cells a rank, such as 128x128x64 or 128^3");
     add_typed(halo, "--global-cells", global_cells_, app::read_cells, "The same, over all ranks")
@@ -103,7 +105,8 @@ class CaseFlags {
     std::vector<HaloCase> wanted;
     for (const HaloCase& each : presets()) {
       const bool named = std::count(chosen_.begin(), chosen_.end(), each.name) > 0;
-      if (all || named || (own_list && std::holds_alternative<ListCase>(each.shape))) {
+      const bool is_usual = all && !std::holds_alternative<BoxesCase>(each.shape);
+      if (is_usual || named || (own_list && std::holds_alternative<ListCase>(each.shape))) {
         wanted.push_back(each);
       }
     }
@@ -117,7 +120,9 @@ class CaseFlags {
     return {{"small", grid({64, 64, 64}, 1, 1)},
             {"medium", grid({128, 128, 128}, 2, 4)},
             {"large", grid({256, 256, 256}, 3, 4)},
-            {"list", ListCase{list_owned_.value_or(1'000'000), list_ghosts_.value_or(100'000)}}};
+            {"list", ListCase{list_owned_.value_or(1'000'000), list_ghosts_.value_or(100'000)}},
+            {"one-box", BoxesCase{128, 1}},
+            {"boxes", BoxesCase{128, 4}}};
   }
 
   /// With the flags' changes.
@@ -142,25 +147,27 @@ class CaseFlags {
   std::optional<int> list_ghosts_;
 };
 
-std::vector<int> read_sides(const std::string& text) {
+std::vector<int> read_sides(const std::string& text, std::size_t largest) {
   std::vector<int> sides;
   for (const std::size_t side : app::read_sizes(text)) {
-    if (side == 0 || side % 2 != 0 || side > largest_step_side) {
+    if (side == 0 || side % 2 != 0 || side > largest) {
       throw std::invalid_argument(std::to_string(side) + " is not an even number from 2 to " +
-                                  std::to_string(largest_step_side) + ".");
+                                  std::to_string(largest) + ".");
     }
     sides.push_back(static_cast<int>(side));
   }
   return sides;
 }
 
-void add_step(CLI::App& command, Settings& settings) {
-  static const std::string usual_sides = "1024,4096,8192";
-  add_typed(command, "--sides", settings.sides, read_sides,
-            "Cells along each side of the whole grid; by default " + usual_sides);
-  add_common_flags(command, step_methods(), settings);
-  command.final_callback([&settings] {
-    if (settings.sides.empty()) settings.sides = read_sides(usual_sides);
+/// For a benchmark whose cases are the sides of a square or a cube.
+void add_sides(CLI::App& command, const MethodNames& methods, const std::string& usual,
+               std::size_t largest, Settings& settings) {
+  const auto read = [largest](const std::string& text) { return read_sides(text, largest); };
+  add_typed(command, "--sides", settings.sides, read,
+            "Cells along each side of the whole grid; by default " + usual);
+  add_common_flags(command, methods, settings);
+  command.final_callback([&settings, read, usual] {
+    if (settings.sides.empty()) settings.sides = read(usual);
   });
 }
 
@@ -189,8 +196,10 @@ Settings read_settings(int argc, char** argv) {
   cli.require_subcommand(1);
   cli.ignore_case();
 
-  add_step(*cli.add_subcommand("step", "A whole Jacobi step, with its halo and its residual"),
-           settings);
+  add_sides(*cli.add_subcommand("step", "A whole Jacobi step, with its halo and its residual"),
+            step_methods(), "1024,4096,8192", largest_step_side, settings);
+  add_sides(*cli.add_subcommand("transpose", "A cube of doubles, from pencils along x to along y"),
+            transpose_methods(), "512", largest_transpose_side, settings);
 
   CLI::App& halo = *cli.add_subcommand("halo", "A halo exchange over all ranks");
   CaseFlags case_flags(halo);

@@ -16,7 +16,7 @@ struct Settings {
   std::string benchmark;
   Setup setup;
   std::vector<HaloCase> cases;  ///< For `halo`.
-  std::vector<int> sides;       ///< For `step`.
+  std::vector<int> sides;       ///< For `step` and `transpose`.
 
   std::optional<Pattern> pattern;  ///< For the others, as are the next two.
   std::vector<std::size_t> sizes;

@@ -34,11 +34,13 @@ class Workload : public Payload {
   virtual std::vector<halolink::Array> arrays() const = 0;
 
   virtual halolink::Halo plan(const halolink::Communicator& comm) const = 0;
-  /// What most codes do. Null if that is `tuned`.
-  virtual std::unique_ptr<Baseline> typical(MPI_Comm comm) const = 0;
+  /// What most codes do. Null if that is `tuned`, or if there is no baseline.
+  virtual std::unique_ptr<Baseline> typical(MPI_Comm /*comm*/) const { return nullptr; }
   /// The best by hand. MPI is given memory in `mpi_space`; `pinned` costs one more copy each way,
-  /// and suits any MPI.
-  virtual std::unique_ptr<Baseline> tuned(MPI_Comm comm, app::Space mpi_space) const = 0;
+  /// and suits any MPI. Null if there is no baseline.
+  virtual std::unique_ptr<Baseline> tuned(MPI_Comm /*comm*/, app::Space /*mpi_space*/) const {
+    return nullptr;
+  }
 };
 
 }  // namespace bench

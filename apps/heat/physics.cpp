@@ -51,11 +51,11 @@ struct Stencil {
 
 void set_initial_state(const app::Executor& executor, const app::Cell& cells, const app::Box& owned,
                        const Field& field) {
-  app::for_each(executor, field.stored, [=] APP_PORTABLE(const app::Cell& cell) {
+  app::for_each(executor, owned, [=] APP_PORTABLE(const app::Cell& cell) {
     const double x = position(cell[0], cells[0]);
     const double y = position(cell[1], cells[1]);
     const double z = position(cell[2], cells[2]);
-    field.data[field.stored.index(cell)] = owned.contains(cell) ? initial_temperature(x, y, z) : 0;
+    field.data[field.stored.index(cell)] = initial_temperature(x, y, z);
   });
 }
 

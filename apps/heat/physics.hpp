@@ -16,7 +16,7 @@ struct Field {
   app::Box stored;
 };
 
-/// Queues the start of a run on a grid of `cells`: hot balls in `owned`, and zero in the ghosts.
+/// Queues the start of a run on a grid of `cells`: hot balls, in the cells of `owned`.
 void set_initial_state(const app::Executor& executor, const app::Cell& cells, const app::Box& owned,
                        const Field& field);
 

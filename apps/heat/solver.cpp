@@ -2,7 +2,7 @@
 
 #include "heat/physics.hpp"
 
-#include <algorithm>
+#include <array>
 #include <cstring>
 #include <utility>
 
@@ -12,6 +12,7 @@ namespace heat {
 namespace {
 
 constexpr int ghosts = 1;
+constexpr std::array periodic{true, true, false};
 
 app::Box owned_box(const hl::Grid& grid) {
   app::Box box;
@@ -32,15 +33,6 @@ app::Box placed(const hl::Box& local, const app::Box& owned) {
   return box;
 }
 
-app::Box intersection(const app::Box& a, const app::Box& b) {
-  app::Box both;
-  for (int axis = 0; axis < 3; ++axis) {
-    both.begin[axis] = std::max(a.begin[axis], b.begin[axis]);
-    both.end[axis] = std::min(a.end[axis], b.end[axis]);
-  }
-  return both;
-}
-
 }  // namespace
 
 std::uint64_t bits_of(double value) {
@@ -52,8 +44,8 @@ std::uint64_t bits_of(double value) {
 Solver::Solver(const hl::Communicator& comm, const app::Cell& cells)
     : comm_(comm),
       executor_(comm.device()),
-      grid_(comm, cells, {true, true, false}),
-      layout_(grid_.layout<double>(ghosts)),
+      grid_(comm, cells, periodic),
+      layout_(grid_.layout<double>(ghosts).with_wall(2, hl::Side::both, hl::Wall::constant(0))),
       halo_(grid_, {layout_}),
       now_(comm, layout_.size()),
       next_(comm, layout_.size()),
@@ -106,11 +98,7 @@ void Solver::advance(Mode mode, int steps, double time_step) {
   }
 }
 
-void Solver::restart() {
-  // Both arrays, because no exchange or step ever writes the ghosts that stand for the walls.
-  set_initial_state(executor_, cells_, owned_, {now_.data(), stored_});
-  set_initial_state(executor_, cells_, owned_, {next_.data(), stored_});
-}
+void Solver::restart() { set_initial_state(executor_, cells_, owned_, {now_.data(), stored_}); }
 
 void Solver::repeat_stencil(int count) {
   for (int repeat = 0; repeat < count; ++repeat) diffuse(owned_);
@@ -120,16 +108,11 @@ void Solver::repeat_exchange(int count) {
   for (int repeat = 0; repeat < count; ++repeat) halo_.exchange({now_.data()}, executor_.stream());
 }
 
-std::vector<double> Solver::download() const {
-  std::vector<double> values(now_.size());
-  now_.copy_to(values.data(), executor_.stream());
-  return values;
-}
-
 std::uint64_t Solver::checksum() const {
   constexpr std::uint64_t odd_multiplier = 0x9e3779b97f4a7c15;
   const app::Box whole{{0, 0, 0}, cells_};
-  const std::vector<double> mine = download();
+  std::vector<double> mine(now_.size());
+  now_.copy_to(mine.data(), executor_.stream());
   std::uint64_t sum = 0;
   app::visit(owned_, [&](const app::Cell& at) {
     const std::uint64_t mixed =
@@ -140,29 +123,16 @@ std::uint64_t Solver::checksum() const {
 }
 
 std::vector<double> Solver::gather(const app::Box& region) const {
-  constexpr int tag = 0;
-
-  const std::vector<double> mine = download();
-  app::Box part = intersection(region, owned_);
-  std::vector<double> values(part.size());
-  app::visit(part, [&](const app::Cell& at) { values[part.index(at)] = mine[stored_.index(at)]; });
-
-  if (comm_.rank() != 0) {
-    comm_.send(&part, 1, 0, tag);
-    comm_.send(values.data(), values.size(), 0, tag);
-    return {};
+  std::vector<hl::Box> boxes;
+  if (comm_.rank() == 0) {
+    const auto& [begin, end] = region;
+    boxes.push_back({{begin[0], begin[1], begin[2]}, {end[0], end[1], end[2]}});
   }
-
-  std::vector<double> all(region.size());
-  for (int rank = 0; rank < comm_.size(); ++rank) {
-    if (rank != 0) {
-      comm_.recv(&part, 1, rank, tag);
-      values.resize(part.size());
-      comm_.recv(values.data(), values.size(), rank, tag);
-    }
-    app::visit(part, [&](const app::Cell& at) { all[region.index(at)] = values[part.index(at)]; });
-  }
-  return all;
+  const hl::Grid on_root = hl::Grid::adopt_boxes(comm_, cells_, boxes, periodic);
+  const hl::Layout dense = on_root.layout<double>(0);
+  std::vector<double> values(dense.size());
+  hl::Redistribution(grid_, layout_, on_root, dense).copy(now_, values, executor_.stream());
+  return values;
 }
 
 }  // namespace heat

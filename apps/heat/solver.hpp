@@ -58,7 +58,6 @@ class Solver {
   void diffuse(const Cells& cells) {
     apply_stencil(executor_, cells, {now_.data(), stored_}, next_.data(), time_step_);
   }
-  std::vector<double> download() const;
 
   halolink::Communicator comm_;
   app::Executor executor_;

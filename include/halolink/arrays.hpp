@@ -1,6 +1,7 @@
 #pragma once
 
 #include <halolink/element.hpp>
+#include <halolink/view.hpp>
 
 #include <cstddef>
 #include <initializer_list>
@@ -39,13 +40,19 @@ struct Array {
     static_assert(!std::is_const_v<T>, "an exchange writes to its arrays");
   }
 
-  /// Refers to a `Buffer`, a `std::vector`, a span, or anything else whose `data()` points to
-  /// `size()` writable elements. If `data()` is a `void*`, `size()` counts bytes.
-  template <class Container, class = decltype(std::declval<Container>().size()),
-            std::enable_if_t<points_to_values<decltype(std::declval<Held<Container>>().data())>(),
+  /// For a rank that owns no cell.
+  Array(std::nullptr_t) : data(nullptr) {}
+
+  /// Refers to a `Buffer`, a `std::vector`, a span, a view of Kokkos, a `std::mdspan`, or anything
+  /// else whose `data()` points to `size()` writable elements. If `data()` is a `void*`, `size()`
+  /// counts bytes.
+  template <class Container,
+            class = decltype(detail::span_of(std::declval<Container>(), detail::Preferred())),
+            std::enable_if_t<points_to_values<decltype(detail::data_of(
+                                 std::declval<Held<Container>>(), detail::Preferred()))>(),
                              int> = 0>
-  Array(Container&& container) : Array(container.data()) {
-    count = static_cast<std::size_t>(std::forward<Container>(container).size());
+  Array(Container&& container) : Array(detail::data_of(container, detail::Preferred())) {
+    count = detail::span_of(std::forward<Container>(container), detail::Preferred());
   }
 
   void* data;       ///< The start of the array, ghosts and padding included. Not owned.
@@ -53,40 +60,66 @@ struct Array {
   std::optional<std::size_t> count;  ///< The number of elements, if it is known.
 };
 
-/// A list with one array for each field: braces, or a `std::vector` of pointers, containers or
-/// `Array`s. It refers to the list without copying it, so use it only as a function argument.
-class Arrays {
+/// An `Array` that is only read, and so may be const.
+struct ConstArray {
+  ConstArray(const Array& writable) : array(writable) {}
+  ConstArray(std::nullptr_t) : array(nullptr) {}
+  template <class T>
+  ConstArray(const T* pointer) : array(const_cast<T*>(pointer)) {}
+  template <class Container,
+            class T = std::remove_pointer_t<
+                decltype(detail::data_of(std::declval<const Container&>(), detail::Preferred()))>,
+            std::enable_if_t<std::is_convertible_v<Container&, Array> || std::is_arithmetic_v<T>,
+                             int> = 0>
+  ConstArray(const Container& container)
+      : ConstArray(detail::data_of(container, detail::Preferred())) {
+    array.count = detail::span_of(container, detail::Preferred());
+  }
+
+  Array array;  ///< Nothing writes through it.
+};
+
+/// The arrays of one call: braces, a `std::vector` of pointers, containers or `Array`s, or a single
+/// one of these. It refers to a list without copying it, so use it only as a function argument.
+template <class Item>
+class ArrayList {
+  template <class T>
+  using IfItem = std::enable_if_t<std::is_convertible_v<T, Item>, int>;
+
  public:
-  /// These refer to the list, and do not copy it.
-  Arrays(std::initializer_list<Array> list)
-      : Arrays(list.begin(), list.size(), &read<const Array>) {}
-  template <class T>
-  Arrays(const std::vector<T>& list) : Arrays(list.data(), list.size(), &read<const T>) {}
-  template <class T>
-  Arrays(std::vector<T>& list) : Arrays(list.data(), list.size(), &read<T>) {}
+  ArrayList(std::initializer_list<Item> list)
+      : ArrayList(list.begin(), list.size(), &read<const Item>) {}
+  template <class T, IfItem<const T&> = 0>
+  ArrayList(const std::vector<T>& list) : ArrayList(list.data(), list.size(), &read<const T>) {}
+  template <class T, IfItem<T&> = 0>
+  ArrayList(std::vector<T>& list) : ArrayList(list.data(), list.size(), &read<T>) {}
+  template <class T, IfItem<T> = 0>
+  ArrayList(T&& array) : single_(std::in_place, std::forward<T>(array)) {}
 
   /// The number of arrays.
   std::size_t size() const noexcept { return size_; }
   /// `index` must be below `size()`. It is not checked.
-  Array operator[](std::size_t index) const { return read_(items_, index); }
+  Item operator[](std::size_t index) const { return single_ ? *single_ : read_(items_, index); }
 
  private:
-  using Reader = Array (*)(const void*, std::size_t);
+  using Reader = Item (*)(const void*, std::size_t);
 
-  Arrays(const void* items, std::size_t size, Reader reader)
+  ArrayList(const void* items, std::size_t size, Reader reader)
       : items_(items), size_(size), read_(reader) {}
 
   /// `T` is const unless the list was not.
   template <class T>
-  static Array read(const void* items, std::size_t index) {
-    static_assert(std::is_convertible_v<T&, Array>,
-                  "pass a list of writable arrays; a single one goes in braces, as in {u}");
+  static Item read(const void* items, std::size_t index) {
     return const_cast<T*>(static_cast<const T*>(items))[index];
   }
 
-  const void* items_;
-  std::size_t size_;
-  Reader read_;
+  std::optional<Item> single_;
+  const void* items_ = nullptr;
+  std::size_t size_ = 1;
+  Reader read_ = nullptr;
 };
+
+using Arrays = ArrayList<Array>;
+using ConstArrays = ArrayList<ConstArray>;
 
 }  // namespace halolink

@@ -49,14 +49,16 @@ struct HaloPeer {
 /// already queued on its stream, and a plan's calls run in order even on different streams.
 ///
 /// With device arrays and every peer on `ipc` or `shared`, calls do not wait for the GPU. Without
-/// `MPI_THREAD_MULTIPLE`, every call but `start` does wait until the peers have made the same call,
-/// so that the application's MPI requests advance. With host arrays, calls return when done.
+/// `MPI_THREAD_MULTIPLE`, or beside other threads of the application, every call but `start` does
+/// wait until the peers have made the same call. With host arrays, calls return when done.
 class HALOLINK_API Halo {
  public:
   /// Collective. Every rank must describe the same fields, in the same order.
   Halo(const Grid& grid, const std::vector<Layout>& fields, const HaloOptions& options = {});
   /// The same for an index map. Either way, the layouts must have been made from that object.
   Halo(const IndexMap& map, const std::vector<Layout>& fields, const HaloOptions& options = {});
+  /// No plan yet. Calls throw until one is assigned to it.
+  Halo();
   /// Local. Work that is already enqueued still completes.
   ~Halo();
 
@@ -67,9 +69,10 @@ class HALOLINK_API Halo {
   Halo& operator=(const Halo&) = delete;
 
   /// Fills the ghosts. Takes one array for each field, and the arrays may change from call to call.
-  /// Work queued on `stream` afterwards sees the new ghosts. Ghosts beyond a wall (a non-periodic
-  /// boundary) are left alone. Here and below, a container with fewer elements than its layout's
-  /// `size()` throws.
+  /// With several boxes, field 0's arrays come first, then field 1's, and so on. Work queued on
+  /// `stream` afterwards sees the new ghosts. Ghosts beyond a wall (a non-periodic boundary) are
+  /// left alone, unless the layout has a rule for it. Here and below, a container with fewer
+  /// elements than its layout's `size()` throws.
   void exchange(const Arrays& arrays, Stream stream = nullptr);
 
   /// The first half of `exchange`. Until `finish`, work on `stream` may read and write owned cells,
@@ -95,12 +98,14 @@ class HALOLINK_API Halo {
   /// The reverse of `exchange`: combines each ghost into the entry that it is a copy of, and leaves
   /// the ghosts unchanged. The order is fixed, so the bits are the same on every run and route.
   /// It takes integers, `float` and `double`, and can sum `std::complex`. A minimum or maximum is
-  /// NaN if any of its values is, and counts -0.0 as less than +0.0.
+  /// NaN if any of its values is, and counts -0.0 as less than +0.0. Ghosts that a rule for a wall
+  /// fills take no part.
   void accumulate(const Arrays& arrays, Op op, Stream stream = nullptr);
 
   /// A plan that exchanges only some fields. `fields` gives their positions in this plan, and the
   /// order in which the subset takes its arrays. It uses this plan's buffers, and counts as this
-  /// plan for the order of calls. It is local, and cheap enough to call for every exchange.
+  /// plan for the order of calls. It is local, and cheap enough to call for every exchange. The
+  /// calls of a subset of no fields do nothing.
   Halo subset(const Integers& fields) const;
   /// The same, exchanging no deeper than `depth`. For grids.
   Halo subset(const Integers& fields, const Ghosts& depth) const;
@@ -127,7 +132,6 @@ class HALOLINK_API Halo {
 
  private:
   friend struct detail::Access;
-  Halo();
 
   std::unique_ptr<detail::HaloState> state_;
 };

@@ -18,7 +18,8 @@ namespace detail {
 struct MapState;
 }
 
-/// Indices into a rank's array, counted from 0: a list in braces or a `std::vector`, or a range.
+/// Indices into a rank's array, counted from 0: a list in braces, a `std::vector` or at a
+/// pointer, or a range.
 class Entries {
  public:
   /// No entries.
@@ -27,6 +28,14 @@ class Entries {
   Entries(std::initializer_list<Integer> list) : state_{list} {}
   template <class T>
   Entries(const std::vector<T>& list) : state_{list} {}
+  template <class T>
+  Entries(const T* list, Integer count) {
+    if (count.value < 0) {
+      state_.count = count.value;  // It is refused as a range would be.
+    } else {
+      state_.list = Integers::copy_of(list, static_cast<std::size_t>(count.value));
+    }
+  }
 
   /// `count` entries from `first` on. It takes no memory, however long it is.
   static Entries range(Integer first, Integer count) {
@@ -59,6 +68,9 @@ struct Neighbour {
 /// runs out of memory, set-up throws on every rank.
 class HALOLINK_API IndexMap {
  public:
+  /// No map yet. Calls throw until one is assigned to it.
+  IndexMap() = default;
+
   /// From 64-bit global ids in storage order: the owned entries, then the ghosts. Each id has one
   /// owner, which the library finds. A ghost may repeat, or be an id that this rank owns.
   /// Collective; no rank ever holds more than about its share of the ids.
@@ -74,6 +86,9 @@ class HALOLINK_API IndexMap {
 
   /// Entries in this rank's array.
   std::size_t size() const;
+  /// For each entry, the rank from which an exchange fills it, or this rank if none does. Ghosts
+  /// that are sorted by their owner travel fastest. Local.
+  std::vector<int> owners() const;
 
   /// Describes an array in which each entry has `components` adjacent values. Local.
   template <class T>
@@ -83,7 +98,6 @@ class HALOLINK_API IndexMap {
 
  private:
   friend struct detail::Access;
-  IndexMap() = default;
   Layout dense_layout(Element element) const;
 
   std::shared_ptr<const detail::MapState> state_;

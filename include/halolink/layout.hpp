@@ -4,11 +4,13 @@
 #include <halolink/box.hpp>
 #include <halolink/ghosts.hpp>
 #include <halolink/integers.hpp>
+#include <halolink/wall.hpp>
 
 #include <array>
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 
 namespace halolink {
 
@@ -43,8 +45,13 @@ using Direction = std::array<int, max_axes>;
 /// All calls are local. If they contradict each other, `size` or `Halo`'s constructor throws.
 class HALOLINK_API Layout {
  public:
-  /// Elements to allocate.
+  /// No layout yet. Calls throw until one is assigned to it.
+  Layout() = default;
+
+  /// Elements to allocate. It throws on a rank with several boxes.
   std::size_t size() const;
+  /// The same for one of `Grid::boxes()`, each of which has an array of its own.
+  std::size_t size(Integer box) const;
 
   // Where the elements lie. Ranks may differ in all of these but the number of components.
   // A map's array counts as one axis without ghosts.
@@ -62,6 +69,10 @@ class HALOLINK_API Layout {
   /// Elements between neighbours along each axis, and between the components of a cell. These
   /// replace what the allocated extents, the orders and the pitch would give.
   [[nodiscard]] Layout with_strides(const Integers& strides, Integer component_stride = 1) const;
+  /// The extents and strides of an array, in elements, with those of the components last if it has
+  /// any. Unless `with_first_owned` is given too, the extents must be just those of the owned
+  /// values and the ghosts. `Grid::layout_of` reads them from a view.
+  [[nodiscard]] Layout with_shape(const Integers& extents, const Integers& strides) const;
 
   // Which ghosts of a grid are filled. All ranks must agree on these.
 
@@ -81,10 +92,14 @@ class HALOLINK_API Layout {
   /// wall, as exchanging one axis after another does. Each rank must first set the wall ghosts that
   /// face its own cells.
   [[nodiscard]] Layout carrying_wall_ghosts() const;
+  /// Fills the ghosts beyond a wall by this rule, for all components or for one. A later call wins.
+  /// Corners come out as if axis 0 were filled first, then axis 1, and so on. Ghosts beyond a wall
+  /// without a rule are left alone, corners included.
+  [[nodiscard]] Layout with_wall(int axis, Side side, const Wall& wall,
+                                 std::optional<int> component = std::nullopt) const;
 
  private:
   friend struct detail::Access;
-  Layout() = default;
 
   std::shared_ptr<const detail::LayoutState> state_;
 };

@@ -9,7 +9,9 @@ namespace halolink::detail {
 /// The state behind a public object, or an error if the object has none left.
 template <class Pointer>
 auto& live(const Pointer& state, const char* type) {
-  if (state == nullptr) fail(type, ": this object was moved from. Use the one it was moved to.");
+  if (state == nullptr) {
+    fail(type, ": this object was moved from, or has not been built yet. Assign one to it first.");
+  }
   return *state;
 }
 

@@ -14,7 +14,7 @@ constexpr int move_dimensions = 4;
 
 /// Where a move reads or writes: one of the call's arrays, or a buffer of the plan.
 struct End {
-  static constexpr std::int16_t no_field = -1;
+  static constexpr std::int32_t no_field = -1;
   static constexpr std::int16_t no_list = -1;
 
   /// A buffer's first word at even steps.
@@ -23,7 +23,7 @@ struct End {
   std::int64_t offset = 0;
   /// Bytes between neighbouring words along each dimension.
   std::int64_t stride[move_dimensions] = {};
-  std::int16_t field = no_field;
+  std::int32_t field = no_field;
   /// Along this dimension, place i stands for the index at `list + i` in the plan's table of lists.
   std::int16_t listed_dimension = no_list;
   std::uint32_t list = 0;
@@ -35,6 +35,14 @@ struct View {
   std::vector<Region::Dimension> dimensions;
 };
 
+/// A `Transform` of single words. Its values lie in the plan's table of lists, each as a low and a
+/// high half, with the constant first.
+struct WordTransform {
+  std::uint32_t values = 0;
+  bool has_constant = false;
+  std::uint8_t minuends = 0;
+};
+
 /// Writes a box of fewer than 2^31 words.
 struct Move {
   End to;
@@ -43,8 +51,9 @@ struct Move {
   std::uint32_t extent[move_dimensions] = {1, 1, 1, 1};
   /// Bytes in a word: 1, 2, 4, 8 or 16. It divides every stride, and every offset into an array.
   std::uint32_t word = 1;
-  /// What a word is, for a fold: an integer or a real.
+  /// What a word is, for a fold or a transform: an integer or a real.
   Element::Kind number = Element::Kind::opaque;
+  WordTransform transform;  ///< Comes after the fold, if there is one.
 };
 
 /// The work of one operation, before the messages travel and after.
@@ -58,6 +67,10 @@ struct Moves {
 /// The end by which moves are put in address order: the target, unless that is a buffer.
 inline const End& array_end(const Move& move) {
   return move.to.field != End::no_field ? move.to : move.from.front();
+}
+
+inline bool has_transform(const Move& move) {
+  return move.transform.has_constant || move.transform.minuends > 0;
 }
 
 inline std::uint32_t word_count(const Move& move) {

@@ -24,7 +24,8 @@ std::optional<std::int64_t> Region::contiguous_offset() const {
   std::int64_t offset = origin;
   auto dense_stride = static_cast<std::int64_t>(element.size);
   for (const auto& [indices, stride] : dimensions) {
-    if (indices.list || (indices.count > 1 && stride != dense_stride)) return std::nullopt;
+    if (indices.list || (indices.count > 1 && stride * indices.step != dense_stride))
+      return std::nullopt;
     offset += indices.first * stride;
     dense_stride *= indices.count;
   }

@@ -19,13 +19,23 @@ struct Selection {
   std::int64_t first = 0;  ///< Of a run.
   std::int64_t count = 0;
   std::shared_ptr<const List> list;
+  /// Of a run that is sent: -1 if it goes backwards from `first`, and 0 if it repeats that index.
+  std::int64_t step = 1;
 
   /// A run if `indices` happen to be one.
   static Selection of(List indices);
 
   std::int64_t operator[](std::int64_t place) const {
-    return list ? (*list)[place] : first + place;
+    return list ? (*list)[place] : first + place * step;
   }
+};
+
+/// Changes elements on their way to ghosts beyond a wall. Each value is the bytes of one element.
+struct Transform {
+  using Value = std::vector<std::byte>;
+
+  Value constant;               ///< Unless it is empty, it replaces the element.
+  std::vector<Value> minuends;  ///< Then the element is subtracted from each of these in turn.
 };
 
 /// A box of elements in one of a call's arrays. At most one dimension has a list.
@@ -38,13 +48,17 @@ struct Region {
     std::int64_t stride;  ///< In bytes.
   };
 
-  int field = 0;
+  int field = 0;            ///< The place of its array in the call.
   std::int64_t origin = 0;  ///< Bytes before the element whose indices are all 0.
   Element element;
   /// In the order of the message, fastest first. The other end's region has the same counts.
   std::vector<Dimension> dimensions;
   /// Received, but written to the array by folds and not as it stands.
   bool folded = false;
+  /// It lands on ghosts that a rule for a wall fills.
+  bool crosses_wall = false;
+  /// Of a region that is sent, or of the target of a fold. Null leaves the elements as they are.
+  std::shared_ptr<const Transform> transform = nullptr;
 
   std::int64_t bytes() const;
   /// Bytes before its first element, if its elements follow one another in the array.

@@ -110,20 +110,35 @@ void fold_plane(const std::vector<Plane>& terms, Plane to, std::uint32_t words, 
   }
 }
 
+void transform_plane(const Move& move, Plane from, Plane to, std::uint32_t rows,
+                     const std::uint32_t* lists) {
+  for (std::uint32_t j = 0; j < rows; ++j) {
+    for (std::uint32_t i = 0; i < move.extent[0]; ++i) {
+      transform_word(to.row(j) + to.word(i), from.row(j) + from.word(i), move.word, move.number,
+                     move.transform, lists + move.transform.values);
+    }
+  }
+}
+
 void run_slab(const Move& move, const Slab& slab, const Call& call, Op op) {
   const Plane to = call.plane(move.to, slab);
-  if (move.from.size() == 1) {
-    with_word_type(move.word, [&](auto word) {
-      copy_plane<sizeof(word)>(call.plane(move.from.front(), slab), to, move.extent[0], slab.rows);
+  const Plane from = call.plane(move.from.front(), slab);
+  const bool folds = move.from.size() > 1;
+  if (folds) {
+    thread_local std::vector<Plane> terms;  // Kept, so that an operation allocates nothing.
+    terms.clear();
+    for (const End& end : move.from) terms.push_back(call.plane(end, slab));
+    with_number_type(move.number, move.word, [&](auto number) {
+      fold_plane<decltype(number)>(terms, to, move.extent[0], slab.rows, op);
     });
-    return;
   }
-  thread_local std::vector<Plane> terms;  // Kept, so that an operation allocates nothing.
-  terms.clear();
-  for (const End& end : move.from) terms.push_back(call.plane(end, slab));
-  with_number_type(move.number, move.word, [&](auto number) {
-    fold_plane<decltype(number)>(terms, to, move.extent[0], slab.rows, op);
-  });
+  if (has_transform(move)) {
+    transform_plane(move, folds ? to : from, to, slab.rows, call.lists);
+  } else if (!folds) {
+    with_word_type(move.word, [&](auto word) {
+      copy_plane<sizeof(word)>(from, to, move.extent[0], slab.rows);
+    });
+  }
 }
 
 }  // namespace

@@ -11,7 +11,7 @@
 
 namespace halolink::device {
 
-/// The most arrays in one call. Their addresses travel as kernel parameters.
+/// The most arrays whose addresses travel as kernel parameters.
 constexpr std::size_t max_fields = 256;
 
 /// A plan's counters, in device memory so that a graph's replays count too.
@@ -79,6 +79,8 @@ struct Kernel {
   /// In host memory. Tiles of a null field are skipped.
   std::byte* const* fields = nullptr;
   std::size_t field_count = 0;
+  /// The same in device memory, which kernels read if there are more than `max_fields`.
+  std::byte* const* field_table = nullptr;
 
   Handshake handshake;
   std::uint32_t signature = 1;
@@ -106,7 +108,8 @@ struct Kernel {
   bool is_plain() const { return operands.terms == nullptr && operands.lists == nullptr; }
   /// The later tiles, as a kernel of their own.
   Kernel later_part() const {
-    Kernel later{later_tiles, later_count, 0, operands, fields, field_count, handshake};
+    Kernel later{later_tiles, later_count, 0,           operands,
+                 fields,      field_count, field_table, handshake};
     later.is_flagged = is_flagged;
     return later;
   }

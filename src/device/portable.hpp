@@ -10,6 +10,8 @@
 
 #ifdef __CUDA_ARCH__
 #define HALOLINK_UNROLL _Pragma("unroll")
+#define HALOLINK_NO_UNROLL _Pragma("unroll 1")
 #else
 #define HALOLINK_UNROLL
+#define HALOLINK_NO_UNROLL
 #endif

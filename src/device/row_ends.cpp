@@ -13,7 +13,7 @@ namespace {
 /// a short piece of each and has a dimension to spare.
 std::optional<int> row_dimension(const Move& move) {
   const End& array = array_end(move);
-  if (move.from.size() != 1 || array.field == End::no_field ||
+  if (move.from.size() != 1 || has_transform(move) || array.field == End::no_field ||
       move.extent[move_dimensions - 1] != 1 || move.to.listed_dimension != End::no_list ||
       move.from.front().listed_dimension != End::no_list || !is_scattered(move, array)) {
     return std::nullopt;
@@ -68,6 +68,11 @@ bool absorb(Move& low, const Move& high, int rows) {
 bool is_scattered(const Move& move, const End& end) {
   constexpr std::uint64_t line_bytes = 128;
   std::uint64_t run = move.word;
+  // In a block of a transposition, the rows of one end lie along the second dimension.
+  if (end.stride[0] != move.word && end.stride[1] == move.word && end.listed_dimension != 1 &&
+      run * move.extent[1] >= line_bytes) {
+    return false;
+  }
   for (int d = 0; d < move_dimensions && move.extent[d] > 1; ++d) {
     if (d != end.listed_dimension && end.stride[d] == static_cast<std::int64_t>(run)) {
       run *= move.extent[d];

@@ -23,10 +23,9 @@ struct WordCopy {
   bool is_wide = false;  ///< 8 bytes.
 };
 
-template <class Reach>
-HALOLINK_PORTABLE WordCopy locate_word(const Tile& tile, std::byte* const* fields,
-                                       const Operands& operands, std::uint32_t thread,
-                                       Reach reach) {
+template <class Fields, class Reach>
+HALOLINK_PORTABLE WordCopy locate_word(const Tile& tile, Fields fields, const Operands& operands,
+                                       std::uint32_t thread, Reach reach) {
   std::byte* from = origin_of(tile.from, fields, 0);
   std::byte* to = origin_of(tile.to, fields, 0);
   if (from == nullptr || to == nullptr || thread >= tile.count) return {};

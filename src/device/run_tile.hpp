@@ -3,6 +3,7 @@
 // One thread's share of a tile. `reach` maps each address that is touched; kernels pass identity.
 
 #include "device/tile.hpp"
+#include "device/transform.hpp"
 
 #include <cmath>
 #include <cstddef>
@@ -110,10 +111,9 @@ HALOLINK_PORTABLE void copy_words(const Tile& tile, std::byte* from, std::byte* 
 }
 
 /// One thread folds all the terms of a word, so their order is fixed and needs no atomics.
-template <class Number, class Reach>
-HALOLINK_PORTABLE void fold_words(const Tile& tile, std::byte* const* fields,
-                                  const Operands& operands, std::uint32_t step,
-                                  std::uint32_t thread, Reach reach) {
+template <class Number, class Fields, class Reach>
+HALOLINK_PORTABLE void fold_words(const Tile& tile, Fields fields, const Operands& operands,
+                                  std::uint32_t step, std::uint32_t thread, Reach reach) {
   for (std::uint32_t word = thread; word < tile.count; word += tile_threads) {
     const Position position = position_of(tile, tile.first + word);
     const auto at = [&](const End& end) {
@@ -125,6 +125,20 @@ HALOLINK_PORTABLE void fold_words(const Tile& tile, std::byte* const* fields,
       value = combine(operands.op, value, *at(*reach(operands.terms + tile.first_term + term)));
     }
     *at(tile.to) = value;
+  }
+}
+
+/// `source` is the end at `from`. A thread takes the same words as in a fold.
+template <class Reach>
+HALOLINK_PORTABLE void transform_words(const Tile& tile, const End& source, const std::byte* from,
+                                       std::byte* to, const Operands& operands,
+                                       std::uint32_t thread, Reach reach) {
+  HALOLINK_NO_UNROLL
+  for (std::uint32_t word = thread; word < tile.count; word += tile_threads) {
+    const Position position = position_of(tile, tile.first + word);
+    transform_word(reach(to + offset_of(tile.to, position)),
+                   reach(from + offset_of(source, position)), tile.word, tile.number,
+                   tile.transform, reach(operands.lists + tile.transform.values));
   }
 }
 
@@ -140,28 +154,35 @@ HALOLINK_PORTABLE void copy_tile(const Tile& tile, std::byte* from, std::byte* t
   }
 }
 
-/// The most that a kernel's tiles may ask for. Each adds code to the one before it.
+/// The most that a kernel's tiles may ask for. Each adds code to the one before it. Copies that
+/// read the table of lists include those with a transform.
 enum class TileKinds { plain_copies, listed_copies, copies_and_folds };
 
-template <TileKinds Kinds, class Reach>
-HALOLINK_PORTABLE void run_tile(const Tile& tile, std::byte* const* fields,
-                                const Operands& operands, std::uint32_t step, std::uint32_t thread,
-                                Reach reach) {
+template <TileKinds Kinds, class Fields, class Reach>
+HALOLINK_PORTABLE void run_tile(const Tile& tile, Fields fields, const Operands& operands,
+                                std::uint32_t step, std::uint32_t thread, Reach reach) {
   std::byte* from = origin_of(tile.from, fields, step);
   std::byte* to = origin_of(tile.to, fields, step);
   if (from == nullptr || to == nullptr || thread >= tile.count) return;
   if constexpr (Kinds == TileKinds::plain_copies) {
     const auto locate = [](const End& end, const Position& at) { return offset_of(end, at); };
     copy_tile(tile, from, to, thread, locate, reach);
-  } else if (Kinds == TileKinds::listed_copies || tile.term_count == 0) {
-    const auto locate = [&](const End& end, const Position& at) {
-      return listed_offset_of(end, at, operands.lists, reach);
-    };
-    copy_tile(tile, from, to, thread, locate, reach);
-  } else if constexpr (Kinds == TileKinds::copies_and_folds) {
-    with_number_type(tile.number, tile.word, [&](auto number) {
-      fold_words<decltype(number)>(tile, fields, operands, step, thread, reach);
-    });
+  } else {
+    const bool folds = Kinds == TileKinds::copies_and_folds && tile.term_count > 0;
+    if (folds) {
+      with_number_type(tile.number, tile.word, [&](auto number) {
+        fold_words<decltype(number)>(tile, fields, operands, step, thread, reach);
+      });
+    }
+    if (tile.transform.has_constant || tile.transform.minuends > 0) {
+      transform_words(tile, folds ? tile.to : tile.from, folds ? to : from, to, operands, thread,
+                      reach);
+    } else if (!folds) {
+      const auto locate = [&](const End& end, const Position& at) {
+        return listed_offset_of(end, at, operands.lists, reach);
+      };
+      copy_tile(tile, from, to, thread, locate, reach);
+    }
   }
 }
 

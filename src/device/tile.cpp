@@ -33,6 +33,7 @@ std::vector<Tile> cut_into_tiles(const std::vector<Move>& moves, bool is_flagged
     tile.term_count = static_cast<std::uint32_t>(move.from.size() - 1);
     tile.writes_scattered = prefetches && is_scattered(move, move.to);
     tile.number = move.number;
+    tile.transform = move.transform;
     terms.insert(terms.end(), move.from.begin() + 1, move.from.end());
     for (int d = 0; d < move_dimensions - 1; ++d) tile.extent[d] = Divisor::of(move.extent[d]);
     const End& array = array_end(move);

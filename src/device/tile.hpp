@@ -49,6 +49,7 @@ struct alignas(16) Tile {
   std::uint32_t first_term = 0;
   std::uint32_t term_count = 0;
   Element::Kind number = Element::Kind::opaque;
+  WordTransform transform = {};
   /// A write to part of a cache line must fetch the rest. Fetching it early, beside the loads, is
   /// markedly faster than leaving that to the store.
   bool writes_scattered = false;
@@ -106,10 +107,12 @@ HALOLINK_PORTABLE std::int64_t listed_offset_of(const End& end, const Position& 
 }
 
 /// The address of an end's first word at `step`. Null if its field is absent from the call.
-HALOLINK_PORTABLE std::byte* origin_of(const End& end, std::byte* const* fields,
-                                       std::uint32_t step) {
+/// `fields[i]` is the address of an array, here and wherever tiles are run.
+template <class Fields>
+HALOLINK_PORTABLE std::byte* origin_of(const End& end, Fields fields, std::uint32_t step) {
   if (end.field == End::no_field) return end.buffer + ((step & 1U) != 0 ? end.offset : 0);
-  return fields[end.field] == nullptr ? nullptr : fields[end.field] + end.offset;
+  std::byte* const array = fields[end.field];
+  return array == nullptr ? nullptr : array + end.offset;
 }
 
 }  // namespace halolink::device

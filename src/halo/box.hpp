@@ -5,11 +5,15 @@
 #include <algorithm>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace halolink::halo {
 
 /// Far beyond any real grid, and low enough that sums of indices cannot overflow.
 constexpr std::int64_t most_cells_an_axis = std::int64_t{1} << 48;
+
+/// So that the arrays of a call can be numbered in 31 bits.
+constexpr std::size_t most_boxes_a_rank = std::size_t{1} << 20;
 
 inline Box shifted(Box box, const Point& by) {
   for (int axis = 0; axis < max_axes; ++axis) {
@@ -45,6 +49,28 @@ inline Box intersection(const Box& a, const Box& b) {
     common.high[axis] = std::min(a.high[axis], b.high[axis]);
   }
   return common;
+}
+
+/// The least box that holds both.
+inline Box hull(Box a, const Box& b) {
+  for (int axis = 0; axis < max_axes; ++axis) {
+    a.low[axis] = std::min(a.low[axis], b.low[axis]);
+    a.high[axis] = std::max(a.high[axis], b.high[axis]);
+  }
+  return a;
+}
+
+/// Appends the parts of `whole` that are outside `inner`, which lies in it. The slowest axis is
+/// peeled first, so that the largest parts have whole rows.
+inline void add_difference(Box whole, const Box& inner, std::vector<Box>& parts) {
+  for (int axis = max_axes - 1; axis >= 0; --axis) {
+    Box below = whole;
+    Box above = whole;
+    whole.low[axis] = below.high[axis] = inner.low[axis];
+    whole.high[axis] = above.low[axis] = inner.high[axis];
+    if (!below.empty()) parts.push_back(below);
+    if (!above.empty()) parts.push_back(above);
+  }
 }
 
 /// The point that is `index` places into a box, axis 0 fastest.

@@ -2,6 +2,10 @@
 
 #include "core/error.hpp"
 
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
 namespace halolink::halo {
 namespace {
 
@@ -13,12 +17,54 @@ std::int64_t owned_cells_in(const Decomposition& grid, const Box& part) {
 
 }  // namespace
 
-void require_no_overlap(const Decomposition& grid, int rank) {
-  const Box& mine = grid.boxes[rank];
-  for (int other = 0; other < static_cast<int>(grid.boxes.size()); ++other) {
-    if (other != rank && !intersection(mine, grid.boxes[other]).empty()) {
-      fail("Grid::adopt: the box ", spell(mine, grid.axes), " of rank ", rank, " overlaps the box ",
-           spell(grid.boxes[other], grid.axes), " of rank ", other,
+void Decomposition::assign(std::vector<Box> all, std::vector<std::size_t> counts) {
+  boxes = std::move(all);
+  if (counts.empty()) counts.assign(boxes.size(), 1);
+  first_box.assign(counts.size() + 1, 0);
+  std::partial_sum(counts.begin(), counts.end(), first_box.begin() + 1);
+  std::uint64_t volume = 0;  // It wraps only if boxes overlap, which is refused.
+  for (const Box& box : boxes) volume += box.volume();
+  has_holes = volume != static_cast<std::uint64_t>(Box{{}, cells}.volume());
+  index = BoxIndex(boxes);
+}
+
+int Decomposition::owner_of(std::size_t box) const {
+  const auto next = std::upper_bound(first_box.begin(), first_box.end(), box);
+  return static_cast<int>(next - first_box.begin()) - 1;
+}
+
+Box Decomposition::images_touching(const Box& box, const Box& window) const {
+  Box images;
+  for (int axis = 0; axis < axes; ++axis) {
+    if (periodic[axis]) {
+      images.low[axis] = divide_down(window.low[axis] - box.high[axis], cells[axis]) + 1;
+      images.high[axis] = divide_down(window.high[axis] - 1 - box.low[axis], cells[axis]) + 1;
+    } else if (box.high[axis] <= window.low[axis] || window.high[axis] <= box.low[axis]) {
+      images.high[axis] = 0;
+    }
+    if (images.extent(axis) <= 0) break;
+  }
+  return images;
+}
+
+Point Decomposition::shift_to(const Box& images, std::int64_t image) const {
+  Point shift = point_at(images, image);
+  for (int axis = 0; axis < max_axes; ++axis) shift[axis] *= cells[axis];
+  return shift;
+}
+
+std::vector<std::size_t> Decomposition::boxes_touching(const Box& window) const {
+  if (window.empty()) return {};
+  return index.find(boxes, [&](const Box& box) { return !images_touching(box, window).empty(); });
+}
+
+void require_no_overlap(const char* caller, const Decomposition& grid, int rank) {
+  for (std::size_t own = grid.first_box[rank]; own < grid.first_box[rank + 1]; ++own) {
+    for (const std::size_t other : grid.boxes_touching(grid.boxes[own])) {
+      if (other == own) continue;
+      fail(caller, ": the box ", spell(grid.boxes[own], grid.axes), " of rank ", rank,
+           " overlaps the box ", spell(grid.boxes[other], grid.axes), " of rank ",
+           grid.owner_of(other),
            ". Give owned cells only, without ghosts. Count cells, not nodes, and describe values "
            "on nodes with the layout's on_nodes.");
     }
@@ -52,7 +98,9 @@ void require_no_gap(const Decomposition& grid) {
     }
   }
   fail("Grid::adopt: the boxes leave a gap: no rank owns ", spell(gap, grid.axes), ".", neighbours,
-       " Offsets count from 0, and the boxes must fill the grid.");
+       " Offsets count from 0, and the boxes must fill the grid. If the cells are meant to have no "
+       "owner, "
+       "use adopt_boxes.");
 }
 
 }  // namespace halolink::halo

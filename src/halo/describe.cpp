@@ -13,18 +13,23 @@ std::size_t total_bytes(const std::vector<Region>& regions) {
 
 std::string spell(const Selection& indices) {
   if (indices.list) return concat(indices.count, " listed entries");
+  if (indices.step == 0) return concat(indices.count, " times ", indices.first);
+  if (indices.step < 0) return concat(indices.first, " down to ", indices[indices.count - 1]);
   return concat("[", indices.first, ", ", indices.first + indices.count, ")");
 }
 
-std::string spell(const Region& region, const Field& field, int axes) {
+std::string spell(const Region& region, const Fields& fields, int axes) {
+  const std::size_t boxes = fields.front().arrays.size();
+  const Field& field = fields[region.field / boxes];
   const auto along = [&](int dimension) {
     const auto place = std::find(field.order.begin(), field.order.end(), dimension);
     return spell(region.dimensions[place - field.order.begin()].indices);
   };
-  std::string text = concat("field ", region.field, " ");
+  std::string text = concat("field ", region.field / boxes,
+                            boxes > 1 ? concat(" of box ", region.field % boxes) : "", " ");
   for (int axis = 0; axis < axes; ++axis) text += (axis == 0 ? "" : " x ") + along(axis);
   if (field.components > 1) text += ", components " + along(component_dimension);
-  return concat(text, ": ", region.bytes(), " bytes");
+  return concat(text, ": ", region.bytes(), " bytes", region.crosses_wall ? ", for a wall" : "");
 }
 
 }  // namespace
@@ -53,8 +58,7 @@ std::string describe(const Exchanger& exchanger, const Subset& part) {
                    peers[i].send_bytes, " bytes, receives ", peers[i].receive_bytes, "\n");
     const auto list = [&](const char* verb, const std::vector<Region>& regions) {
       for (const Region& region : regions) {
-        text += concat("    ", verb,
-                       spell(region, part.fields[region.field], exchanger.domain().axes()), "\n");
+        text += concat("    ", verb, spell(region, part.fields, exchanger.domain().axes()), "\n");
       }
     };
     list("send    ", part.exchange->pattern.peers[i].send);

@@ -24,6 +24,12 @@ auto within_memory(const char* caller, Step step) {
   }
 }
 
+std::size_t count_arrays(const Fields& fields) {
+  std::size_t count = 0;
+  for (const Field& field : fields) count += field.arrays.size();
+  return count;
+}
+
 void require_foldable(const Subset& part, Op op) {
   require_op("accumulate", op);
   for (std::size_t index = 0; index < part.fields.size(); ++index) {
@@ -45,17 +51,25 @@ void require_foldable(const Subset& part, Op op) {
 }  // namespace
 
 Exchanger::Exchanger(std::shared_ptr<const Domain> domain, Fields fields, Memory memory,
-                     const plan::PlanConfig& config)
+                     const plan::PlanConfig& config, const MakePattern& make_pattern)
     : domain_(std::move(domain)),
       memory_(memory),
       on_device_(device() != nullptr && memory != Memory::host) {
-  call_.on_device.reserve(fields.size());
-  call_.on_host.reserve(fields.size());
-
   Pattern pattern;
-  context().all().together([&] { pattern = domain_->pattern(fields); });
+  context().all().together([&] {
+    call_.on_device.reserve(count_arrays(fields));
+    call_.on_host.reserve(count_arrays(fields));
+    pattern = make_pattern ? make_pattern(fields) : domain_->pattern(fields);
+  });
   plan_ = plan::Plan::make(domain_->context(), pattern, on_device_, config);
   context().all().together([&] { subsets_.emplace(*domain_, *plan_, std::move(fields), pattern); });
+}
+
+std::shared_ptr<Exchanger> Exchanger::share(std::shared_ptr<const Domain> domain, Fields fields,
+                                            Memory memory, const plan::PlanConfig& config,
+                                            const MakePattern& make_pattern) {
+  return {new Exchanger(std::move(domain), std::move(fields), memory, config, make_pattern),
+          [](Exchanger* dropped) { plan::Collective::destroy_owner(dropped, dropped->plan()); }};
 }
 
 std::shared_ptr<Subset> Exchanger::subset(const Subset& parent, const Integers& fields,
@@ -66,6 +80,11 @@ std::shared_ptr<Subset> Exchanger::subset(const Subset& parent, const Integers& 
 void Exchanger::exchange(Subset& part, const Arrays& arrays, Stream stream) {
   const device::Trace trace("halolink: exchange");
   run({"exchange", part, std::nullopt, true}, arrays, stream);
+}
+
+void Exchanger::copy(const Arrays& arrays, Stream stream) {
+  const device::Trace trace("halolink: copy");
+  run({"copy", *whole(), std::nullopt, true}, arrays, stream);
 }
 
 void Exchanger::start(const std::shared_ptr<Subset>& part, const Arrays& arrays, Stream stream) {
@@ -89,6 +108,10 @@ void Exchanger::accumulate(Subset& part, const Arrays& arrays, Op op, Stream str
 
 void Exchanger::finish(std::optional<Stream> given) {
   const device::Trace trace("halolink: finish");
+  if (phase_ == Phase::skipping) {
+    phase_ = Phase::idle;
+    return;
+  }
   require_phase("finish", Phase::started);
   Stream stream = given.value_or(start_stream_.get());
   if (device() != nullptr) device()->require_own_stream("finish", stream);
@@ -103,12 +126,13 @@ void Exchanger::finish(std::optional<Stream> given) {
 
 void Exchanger::attach(Subset& part, const Arrays& arrays) {
   const Operation operation{"attach", part, std::nullopt, true};
+  if (skips(operation, arrays)) return;
   context().set_up(describe_call(operation), [&] {
     const device::Scope scope(device());
     context().all().together([&] {
       require_phase(operation.caller, Phase::idle);
       take_arrays(operation, arrays);
-      if (!domain_->owned().empty() && find_attachment(part) != part.attachments.end()) {
+      if (!domain_->owns_nothing() && find_attachment(part) != part.attachments.end()) {
         fail("attach: these arrays are attached already. Attach each set once.");
       }
     });
@@ -119,6 +143,7 @@ void Exchanger::attach(Subset& part, const Arrays& arrays) {
 
 void Exchanger::detach(Subset& part, const Arrays& arrays) {
   const Operation operation{"detach", part, std::nullopt, true};
+  if (skips(operation, arrays)) return;
   context().set_up(describe_call(operation), [&] {
     const device::Scope scope(device());
     context().all().together([&] {
@@ -169,7 +194,16 @@ void Exchanger::advance_to(Phase phase, Step step) {
   }
 }
 
+bool Exchanger::skips(const Operation& operation, const Arrays& arrays) {
+  if (!operation.part.fields.empty()) return false;
+  require_phase(operation.caller, Phase::idle);
+  take_arrays(operation, arrays);
+  if (!operation.finish_follows) phase_ = Phase::skipping;
+  return true;
+}
+
 void Exchanger::run(const Operation& operation, const Arrays& arrays, Stream stream) {
+  if (skips(operation, arrays)) return;
   if (device() != nullptr) device()->require_own_stream(operation.caller, stream);
   const device::Scope scope(device());
   const device::Capture capture = capture_of(stream);
@@ -213,12 +247,18 @@ void Exchanger::require_phase(const char* caller, Phase expected) const {
 
 void Exchanger::take_arrays(const Operation& operation, const Arrays& arrays) {
   const Fields& fields = operation.part.fields;
-  if (arrays.size() != fields.size()) {
+  const std::size_t count = count_arrays(fields);
+  // A rank without a box may still pass a null for each field.
+  if (arrays.size() != count && (count > 0 || arrays.size() != fields.size())) {
+    const std::size_t boxes = domain_->boxes().size();
     fail(operation.caller, ": ", arrays.size(), " arrays were given, but the plan has ",
-         fields.size(), " fields. Pass one array a field.");
+         fields.size(), " fields",
+         boxes == 1 ? ". Pass one array a field."
+                    : concat(", and this rank has ", boxes, " boxes. Pass the arrays of field 0's ",
+                             "boxes, then those of field 1's, and so on."));
   }
-  call_.on_device.assign(fields.size(), nullptr);
-  call_.on_host.assign(fields.size(), nullptr);
+  call_.on_device.clear();
+  call_.on_host.clear();
   call_.any_on_device = false;
   call_.any_on_host = false;
   allocations_ = 0;
@@ -226,21 +266,44 @@ void Exchanger::take_arrays(const Operation& operation, const Arrays& arrays) {
   call_.op = operation.accumulates.value_or(Op::sum);
   call_.finish_follows = operation.finish_follows;
   for (std::size_t index = 0; index < fields.size(); ++index) {
-    take_array(operation, index, fields[index], arrays[index]);
+    std::optional<bool> first;
+    for (std::size_t box = 0; box < fields[index].arrays.size(); ++box) {
+      const auto on_device = take_array(operation, index, box, arrays[call_.on_device.size()]);
+      if (!first) first = on_device;
+      if (!on_device || on_device == first) continue;
+      fail(operation.caller, ": ", name_array(operation, index, box), " is in ",
+           *on_device ? "device" : "host", " memory, but that of an earlier box is not. Keep all ",
+           "boxes of a field in one kind of memory.");
+    }
   }
+  call_.crosses_memory =
+      plan_->links().config().is_redistribution && call_.any_on_device && call_.any_on_host;
 }
 
-void Exchanger::take_array(const Operation& operation, std::size_t index, const Field& field,
-                           const Array& array) {
+std::string Exchanger::name_array(const Operation& operation, std::size_t index,
+                                  std::size_t box) const {
+  const bool has_several = operation.part.fields[index].arrays.size() > 1;
+  const char* side = index == 0 ? "the source array" : "the target array";
+  return concat(
+      plan_->links().config().is_redistribution ? side : concat("the array for field ", index),
+      has_several ? concat(" of box ", box) : "");
+}
+
+std::optional<bool> Exchanger::take_array(const Operation& operation, std::size_t index,
+                                          std::size_t box, const Array& array) {
+  const Field& field = operation.part.fields[index];
+  const ArrayLayout& layout = field.arrays[box];
   const auto refuse = [&](const auto&... fault) {
-    fail(operation.caller, ": the array for field ", index, " ", fault...);
+    fail(operation.caller, ": ", name_array(operation, index, box), " ", fault...);
   };
   if (array.element.size != 0 && array.element != field.element) {
     refuse("holds ", spell(array.element), ", but its layout is for ", spell(field.element),
            ". Pass arrays in the layouts' order.");
   }
-  if (domain_->owned().empty()) return;
-  const auto needed = divide_up<std::size_t>(field.bytes, field.element.size);
+  call_.on_device.push_back(nullptr);
+  call_.on_host.push_back(nullptr);
+  if (!layout.is_used) return std::nullopt;
+  const auto needed = divide_up<std::size_t>(layout.bytes, field.element.size);
   if (array.count) {
     const std::size_t held = *array.count / (array.element.size == 0 ? field.element.size : 1);
     if (held < needed) {
@@ -249,15 +312,17 @@ void Exchanger::take_array(const Operation& operation, std::size_t index, const 
     }
   }
   if (array.data == nullptr) refuse("is null. Pass one of ", needed, " elements.");
-  const std::size_t number_bytes = scalar_of(field.element).size;
-  if ((operation.accumulates || field.rules.sums()) &&
-      reinterpret_cast<std::uintptr_t>(array.data) % number_bytes != 0) {
-    refuse("is not aligned to ", number_bytes, " bytes, as numbers that are folded must be.");
+  const std::size_t number_bytes = plan::transformed_word_bytes(field.element);
+  if (reinterpret_cast<std::uintptr_t>(array.data) % number_bytes != 0 &&
+      (operation.accumulates || field.rules.sums() || field.rules.has_wall(Wall::Kind::odd) ||
+       field.rules.has_wall(Wall::Kind::constant))) {
+    refuse("is not aligned to ", number_bytes,
+           " bytes, as numbers that are folded or set must be.");
   }
   const device::PointerInfo info = device::driver().inspect(array.data);
   allocations_ = scramble(allocations_ + info.allocation);
   const bool on_device = device::is_on_device(info.kind);
-  if (const auto fault = device::fault_of_array(array.data, info, field.bytes_in_use,
+  if (const auto fault = device::fault_of_array(array.data, info, layout.bytes_in_use,
                                                 on_device_ ? device() : nullptr)) {
     refuse(*fault);
   }
@@ -266,9 +331,10 @@ void Exchanger::take_array(const Operation& operation, std::size_t index, const 
            "Pass the device array; in OpenACC, inside host_data use_device. Change the option ",
            "only if the host array is the one that holds the current values.");
   }
-  (on_device ? call_.on_device : call_.on_host)[index] = static_cast<std::byte*>(array.data);
+  (on_device ? call_.on_device : call_.on_host).back() = static_cast<std::byte*>(array.data);
   (on_device ? call_.any_on_device : call_.any_on_host) = true;
   if (info.kind != device::MemoryKind::device) call_.all_plain_device = false;
+  return on_device;
 }
 
 void Exchanger::require_capturable(const char* caller) const {

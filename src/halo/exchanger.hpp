@@ -11,6 +11,7 @@
 #include <halolink/options.hpp>
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,12 +19,19 @@
 
 namespace halolink::halo {
 
-/// What a `Halo` and its subsets share. It guards the plan against every mistake in a call.
+/// What a `Halo` and its subsets share, and what runs a `Redistribution`. It guards the plan
+/// against every mistake in a call.
 class Exchanger {
  public:
-  /// Collective.
+  using MakePattern = std::function<Pattern(const Fields&)>;
+
+  /// Collective. The pattern is the domain's exchange, unless another is given.
   Exchanger(std::shared_ptr<const Domain> domain, Fields fields, Memory memory,
-            const plan::PlanConfig& config);
+            const plan::PlanConfig& config, const MakePattern& make_pattern = nullptr);
+  /// The same, for an owner that may be dropped while a graph still needs the plan.
+  static std::shared_ptr<Exchanger> share(std::shared_ptr<const Domain> domain, Fields fields,
+                                          Memory memory, const plan::PlanConfig& config,
+                                          const MakePattern& make_pattern = nullptr);
 
   const Domain& domain() const { return *domain_; }
   const plan::Plan& plan() const { return *plan_; }
@@ -35,6 +43,8 @@ class Exchanger {
                                  const std::optional<Widths>& depth);
 
   void exchange(Subset& part, const Arrays& arrays, Stream stream);
+  /// For a redistribution, whose fields are the source and the target.
+  void copy(const Arrays& arrays, Stream stream);
   void accumulate(Subset& part, const Arrays& arrays, Op op, Stream stream);
   void start(const std::shared_ptr<Subset>& part, const Arrays& arrays, Stream stream);
   void attach(Subset& part, const Arrays& arrays);
@@ -43,7 +53,8 @@ class Exchanger {
   void finish(std::optional<Stream> given);
 
  private:
-  enum class Phase { idle, started, broken };
+  /// A subset of no fields that is started is `skipping`.
+  enum class Phase { idle, started, skipping, broken };
   struct Operation {
     const char* caller;
     const Subset& part;
@@ -57,8 +68,12 @@ class Exchanger {
 
   void require_phase(const char* caller, Phase expected) const;
   void take_arrays(const Operation& operation, const Arrays& arrays);
-  void take_array(const Operation& operation, std::size_t index, const Field& field,
-                  const Array& array);
+  /// Returns whether it is on the device. Empty if the box has no cell.
+  std::optional<bool> take_array(const Operation& operation, std::size_t index, std::size_t box,
+                                 const Array& array);
+  std::string name_array(const Operation& operation, std::size_t index, std::size_t box) const;
+  /// Returns whether the operation has no fields, and so is over.
+  bool skips(const Operation& operation, const Arrays& arrays);
   void require_capturable(const char* caller) const;
   /// Alike on all ranks whose calls match.
   std::string describe_call(const Operation& operation) const;

@@ -5,6 +5,7 @@
 #include "halo/states.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <set>
 #include <utility>
 
@@ -24,12 +25,12 @@ bool contains(const Box& box, const Point& point) {
 
 class GridOracle {
  public:
-  GridOracle(const Decomposition& grid, int rank, const Field& field)
+  GridOracle(const Decomposition& grid, const Box& cells, const Field& field)
       : grid_(grid),
         rules_(field.rules),
-        cells_(grid.boxes[rank]),
+        cells_(cells),
         held_(halo::grown(cells_, {{}, rules_.on_nodes})),
-        near_(halo::ranks_in_reach(grid, rank, {field})) {}
+        near_(grid.boxes_touching(halo::grown(cells, halo::reach_of(grid, {field})))) {}
 
   const Box& held() const { return held_; }
 
@@ -48,17 +49,44 @@ class GridOracle {
     if (rules_.shared == SharedPlanes::leave || rules_.shared == SharedPlanes::sum) {
       return contains(held_, inside);
     }
-    for (int axis = 0; axis < grid_.axes; ++axis) {  // From the node to the cell that owns it.
-      if (rules_.shared == SharedPlanes::from_lower) inside[axis] -= rules_.on_nodes[axis];
-      if (!grid_.periodic[axis])
-        inside[axis] = std::clamp<std::int64_t>(inside[axis], 0, grid_.cells[axis] - 1);
+    // The node's owner is the first cell round it that exists, in the order of preference.
+    const Box around = halo::grown({}, {{}, rules_.on_nodes});
+    for (std::int64_t index = 0; index < around.volume(); ++index) {
+      Point cell = inside;
+      for (int axis = 0; axis < grid_.axes; ++axis) {
+        const std::int64_t flips = halo::point_at(around, index)[axis];
+        cell[axis] -=
+            rules_.shared == SharedPlanes::from_lower ? rules_.on_nodes[axis] - flips : flips;
+      }
+      if (contains(cells_, cell)) return true;
+      if (!contains(held_, inside) || box_with(cell)) return false;
     }
-    return contains(cells_, inside);
+    return false;
+  }
+
+  /// Notes the rules of the walls that the point lies beyond, and returns the point whose value it
+  /// takes. Empty if it is to be left alone.
+  std::optional<Point> follow_walls(const Point& point, Expectation& element) const {
+    Point source = point;
+    const Point nearest = within_walls(point);
+    for (int axis = 0; axis < grid_.axes; ++axis) {
+      const std::int64_t outward = point[axis] - nearest[axis];
+      if (outward == 0) continue;
+      const halo::WallRule* rule =
+          halo::wall_at(rules_.walls, axis, outward > 0, element.component);
+      if (rule == nullptr && !rules_.carries_wall_ghosts) return std::nullopt;
+      if (rule == nullptr) continue;
+      element.walls[axis] = rule;
+      const bool mirrors = rule->kind == Wall::Kind::mirror || rule->kind == Wall::Kind::odd;
+      const std::int64_t inward =
+          mirrors ? std::abs(outward) - 1 + rules_.on_nodes[axis] + rule->shift : 0;
+      source[axis] = nearest[axis] + (outward > 0 ? -inward : inward);
+    }
+    return source;
   }
 
   bool is_wanted(const Point& point, std::int64_t component, std::int64_t components) const {
     if (!is_within_depth(point)) return false;
-    if (within_walls(point) != point && !rules_.carries_wall_ghosts) return false;
     std::int64_t direction = 0;
     int outside = 0;
     for (int axis = grid_.axes - 1; axis >= 0; --axis) {
@@ -76,19 +104,24 @@ class GridOracle {
     const Point inside = within_walls(point);
     const Box around = halo::grown(halo::shifted({}, inside), {rules_.on_nodes, {}});
     if (halo::intersection(around, cells_).volume() == around.volume()) return 1;
-    std::set<std::pair<int, Point>> boxes;
+    std::set<std::pair<std::size_t, Point>> boxes;
     for (std::int64_t index = 0; index < around.volume(); ++index) {
       const Point cell = halo::point_at(around, index);
-      const Point home = wrapped(cell);
-      for (const int rank : near_) {
-        if (!contains(grid_.boxes[rank], home)) continue;
-        boxes.emplace(rank, halo::shifted({cell, cell}, halo::negated(home)).low);
+      if (const std::optional<std::size_t> box = box_with(cell)) {
+        boxes.emplace(*box, halo::shifted({cell, cell}, halo::negated(wrapped(cell))).low);
       }
     }
     return static_cast<int>(boxes.size());
   }
 
  private:
+  std::optional<std::size_t> box_with(const Point& cell) const {
+    const Point home = wrapped(cell);
+    for (const std::size_t box : near_)
+      if (contains(grid_.boxes[box], home)) return box;
+    return std::nullopt;
+  }
+
   bool is_within_depth(const Point& point) const {
     return contains(halo::grown(held_, rules_.depth), point);
   }
@@ -114,8 +147,14 @@ class GridOracle {
   const halo::Rules& rules_;
   Box cells_;
   Box held_;
-  std::vector<int> near_;
+  std::vector<std::size_t> near_;
 };
+
+bool takes_a_constant(const Expectation& element) {
+  return std::any_of(element.walls.begin(), element.walls.end(), [](const halo::WallRule* rule) {
+    return rule != nullptr && rule->kind == Wall::Kind::constant;
+  });
+}
 
 std::uint64_t label_of_entry(int rank, std::int64_t entry) {
   return static_cast<std::uint64_t>(rank) << 32U | static_cast<std::uint64_t>(entry);
@@ -148,21 +187,28 @@ std::vector<std::uint64_t> labels_after_exchange(const Group& group,
 }  // namespace
 
 void GridState::for_each_expectation(const Field& field, const halo::Expect& expect) const {
-  if (owned().empty()) return;
-  const GridOracle oracle(decomposition, rank(), field);
-  const Box all = halo::grown(oracle.held(), field.ghosts);
-  const Point to_local = halo::negated(owned().low);
-  for (std::int64_t index = 0; index < all.volume(); ++index) {
-    const Point point = halo::point_at(all, index);
-    Expectation element;
-    element.point = halo::shifted({point, point}, to_local).low;
-    const std::uint64_t label = oracle.label(point);
-    if (oracle.is_source(point)) element.before = label;
-    for (; element.component < field.components; ++element.component) {
-      const bool wanted = oracle.is_wanted(point, element.component, field.components);
-      element.after = wanted ? label : element.before;
-      element.copies = wanted && field.rules.sums() ? oracle.holders(point) : 1;
-      expect(element);
+  const bool counts_holders = field.rules.sums() || decomposition.has_holes;
+  for (std::size_t box = 0; box < boxes().size(); ++box) {
+    if (boxes()[box].empty()) continue;
+    const GridOracle oracle(decomposition, boxes()[box], field);
+    const Box all = halo::grown(oracle.held(), field.ghosts);
+    for (std::int64_t index = 0; index < all.volume(); ++index) {
+      const Point point = halo::point_at(all, index);
+      Expectation untouched;
+      untouched.box = box;
+      untouched.point = halo::shifted({point, point}, halo::negated(boxes()[box].low)).low;
+      if (oracle.is_source(point)) untouched.before = untouched.after = oracle.label(point);
+      for (; untouched.component < field.components; ++untouched.component) {
+        Expectation filled = untouched;
+        const std::optional<Point> source =
+            oracle.is_wanted(point, filled.component, field.components)
+                ? oracle.follow_walls(point, filled)
+                : std::nullopt;
+        const int holders = source && counts_holders ? oracle.holders(*source) : 1;
+        if (source) filled.after = oracle.label(*source);
+        if (field.rules.sums()) filled.copies = holders;
+        expect(source && (holders > 0 || takes_a_constant(filled)) ? filled : untouched);
+      }
     }
   }
 }

@@ -65,6 +65,40 @@ Decomposition agree_on_shape(const Group& group, const char* caller, const Value
   return grid;
 }
 
+/// The boxes, with the axes that the grid lacks running from 0 to 1.
+std::vector<Box> checked_boxes(const char* caller, std::vector<Box> boxes, const Values& cells) {
+  const auto axes = static_cast<int>(cells.size());
+  if (boxes.size() > halo::most_boxes_a_rank) {
+    fail(caller, ": ", boxes.size(), " boxes were given. Give at most 2^20 a rank.");
+  }
+  for (Box& box : boxes) {
+    std::fill(box.low.begin() + axes, box.low.end(), 0);
+    std::fill(box.high.begin() + axes, box.high.end(), 1);
+    for (int axis = 0; axis < axes; ++axis) {
+      if (0 <= box.low[axis] && box.low[axis] <= box.high[axis] && box.high[axis] <= cells[axis]) {
+        continue;
+      }
+      fail(caller, ": box ", &box - boxes.data(), " is ", halo::spell(box, axes), ", but axis ",
+           axis, " runs from 0 to ", cells[axis],
+           ". Give the first cell and the one after the last, in global indices from 0.");
+    }
+  }
+  return boxes;
+}
+
+/// Without a cell if the rank has no box.
+Box chosen_box(const GridState& grid, const char* caller, std::optional<Integer> named = {}) {
+  const std::optional<std::size_t> place = grid.choose_box(caller, named);
+  Box none;
+  std::fill_n(none.high.begin(), grid.axes(), 0);
+  return place ? grid.boxes()[*place] : none;
+}
+
+std::vector<Box> boxes_of(const Decomposition& grid, int rank) {
+  return {grid.boxes.begin() + static_cast<std::ptrdiff_t>(grid.first_box[rank]),
+          grid.boxes.begin() + static_cast<std::ptrdiff_t>(grid.first_box[rank + 1])};
+}
+
 const GridState& with_axis(const std::shared_ptr<const GridState>& state, int axis) {
   const GridState& grid = detail::live(state, "Grid");
   if (axis < 0 || axis >= grid.decomposition.axes) {
@@ -96,7 +130,7 @@ Grid::Grid(const Communicator& comm, const Integers& cells, const Integers& peri
                       same_grid);
     std::vector<int> nodes(group.size());
     for (int rank = 0; rank < group.size(); ++rank) nodes[rank] = context->router().info(rank).node;
-    grid.boxes = halo::split(grid, nodes, fixed);
+    group.together([&] { grid.assign(halo::split(grid, nodes, fixed)); });
     state_ = std::make_shared<GridState>(context, std::move(grid));
   });
 }
@@ -119,15 +153,47 @@ Grid Grid::adopt(const Communicator& comm, const Integers& offset, const Integer
       mine.low[axis] = offset.values()[axis];
       mine.high[axis] = mine.low[axis] + extent.values()[axis];
     }
-    grid.boxes = group.gather(mine);
-    for (const Box& box : grid.boxes) {
+    std::vector<Box> boxes = group.gather(mine);
+    for (const Box& box : boxes) {
       for (int axis = 0; axis < grid.axes && !box.empty(); ++axis) {
         grid.cells[axis] = std::max(grid.cells[axis], box.high[axis]);
       }
     }
     check_volume(caller, grid);
-    group.together([&] { halo::require_no_overlap(grid, group.rank()); });
+    group.together([&] {
+      grid.assign(std::move(boxes));
+      halo::require_no_overlap(caller, grid, group.rank());
+    });
     halo::require_no_gap(grid);
+    return detail::Access::make<Grid>(std::make_shared<GridState>(context, std::move(grid)));
+  });
+}
+
+Grid Grid::adopt_boxes(const Communicator& comm, const Integers& cells,
+                       const std::vector<Box>& boxes, const Integers& periodic) {
+  constexpr const char* caller = "Grid::adopt_boxes";
+  const std::shared_ptr<CommContext> context = detail::context_of(comm);
+  const Group& group = context->all();
+  return context->set_up(caller, [&] {
+    std::vector<Box> mine;
+    group.together([&] {
+      check_axis_count(caller, "cells", cells.values(), periodic.values());
+      check_range(caller, "cells", cells.values(), 1);
+      mine = checked_boxes(caller, boxes, cells.values());
+    });
+    Decomposition grid = agree_on_shape(group, caller, cells.values(), periodic.values());
+    check_volume(caller, grid);
+    const std::vector<std::vector<Box>> by_rank = group.gather_lists(std::move(mine));
+    group.together([&] {
+      std::vector<Box> all;
+      std::vector<std::size_t> counts;
+      for (const std::vector<Box>& list : by_rank) {
+        all.insert(all.end(), list.begin(), list.end());
+        counts.push_back(list.size());
+      }
+      grid.assign(std::move(all), std::move(counts));
+      halo::require_no_overlap(caller, grid, group.rank());
+    });
     return detail::Access::make<Grid>(std::make_shared<GridState>(context, std::move(grid)));
   });
 }
@@ -180,55 +246,69 @@ std::int64_t Grid::cells(int axis) const {
   return with_axis(state_, axis).decomposition.cells[axis];
 }
 
-std::int64_t Grid::extent(int axis) const { return with_axis(state_, axis).owned().extent(axis); }
+const std::vector<Box>& Grid::boxes() const { return detail::live(state_, "Grid").boxes(); }
 
-std::int64_t Grid::offset(int axis) const { return with_axis(state_, axis).owned().low[axis]; }
+std::int64_t Grid::extent(int axis) const {
+  return chosen_box(with_axis(state_, axis), "Grid::extent").extent(axis);
+}
 
-Box Grid::interior(const Ghosts& radius) const {
+std::int64_t Grid::offset(int axis) const {
+  return chosen_box(with_axis(state_, axis), "Grid::offset").low[axis];
+}
+
+Box Grid::interior(const Ghosts& radius, std::optional<Integer> box) const {
   const halo::Widths widths = detail::widths_of(radius, axes());
+  const Box owned = chosen_box(*state_, "Grid::interior", box);
   Box inner;
   for (int axis = 0; axis < axes(); ++axis) {
-    inner.low[axis] = std::min(widths.low[axis], extent(axis));
-    inner.high[axis] = std::max(extent(axis) - widths.high[axis], inner.low[axis]);
+    inner.low[axis] = std::min(widths.low[axis], owned.extent(axis));
+    inner.high[axis] = std::max(owned.extent(axis) - widths.high[axis], inner.low[axis]);
   }
   return inner;
 }
 
-// The slowest axis is peeled first, so that the largest boxes have whole rows.
-std::vector<Box> Grid::boundary(const Ghosts& radius) const {
-  const Box inner = interior(radius);
-  Box rest = halo::shifted(state_->owned(), halo::negated(state_->owned().low));
-  std::vector<Box> boxes;
-  for (int axis = axes() - 1; axis >= 0; --axis) {
-    Box below = rest;
-    Box above = rest;
-    rest.low[axis] = below.high[axis] = inner.low[axis];
-    rest.high[axis] = above.low[axis] = inner.high[axis];
-    if (!below.empty()) boxes.push_back(below);
-    if (!above.empty()) boxes.push_back(above);
+std::vector<Box> Grid::boundary(const Ghosts& radius, std::optional<Integer> box) const {
+  const Box owned = chosen_box(detail::live(state_, "Grid"), "Grid::boundary", box);
+  std::vector<Box> parts;
+  halo::add_difference(halo::shifted(owned, halo::negated(owned.low)), interior(radius, box),
+                       parts);
+  return parts;
+}
+
+Box Grid::beyond_wall(int axis, Side side, const Ghosts& ghosts, std::optional<Integer> box) const {
+  const GridState& grid = with_axis(state_, axis);
+  if (side != Side::low && side != Side::high) {
+    fail("Grid::beyond_wall: a box lies beyond one wall. Give Side::low or Side::high.");
   }
-  return boxes;
+  const Box owned = chosen_box(grid, "Grid::beyond_wall", box);
+  Box beyond = halo::grown(owned, detail::widths_of(ghosts, axes()));
+  if (side == Side::low) beyond.high[axis] = 0;
+  if (side == Side::high) beyond.low[axis] = cells(axis);
+  if (owned.empty() || beyond.empty() || grid.decomposition.periodic[axis]) {
+    beyond.high[axis] = beyond.low[axis];
+  }
+  return halo::shifted(beyond, halo::negated(owned.low));
 }
 
 Layout Grid::dense_layout(Element element, const Ghosts& ghosts) const {
   return detail::dense_layout(state_, element, detail::widths_of(ghosts, axes()));
 }
 
+GridState::GridState(const std::shared_ptr<CommContext>& its_context,
+                     Decomposition its_decomposition)
+    : Domain(its_context, boxes_of(its_decomposition, its_context->all().rank())),
+      decomposition(std::move(its_decomposition)) {}
+
 Pattern GridState::pattern(const halo::Fields& fields) const {
   return halo::grid_exchange(decomposition, rank(), fields);
 }
 
 Pattern GridState::part_of(const Pattern& whole, const halo::Fields& fields) const {
-  std::vector<int> peers;
-  peers.reserve(whole.peers.size());
-  for (const PeerRegions& peer : whole.peers) peers.push_back(peer.rank);
-  Pattern part = halo::grid_exchange(decomposition, rank(), fields, peers);
-  part.buffers_own_share = whole.buffers_own_share;
-  return part;
+  return halo::grid_exchange(decomposition, rank(), fields, whole);
 }
 
-Pattern GridState::reverse(const Pattern& exchange, const halo::Fields& fields) const {
-  return halo::grid_accumulation(exchange, static_cast<int>(fields.size()));
+Pattern GridState::reverse(const Pattern& exchange, const halo::Fields& /*fields*/) const {
+  return halo::grid_accumulation(exchange);
 }
 
 }  // namespace halolink

@@ -1,4 +1,5 @@
 #include "core/group.hpp"
+#include "halo/agreement.hpp"
 #include "halo/exchanger.hpp"
 #include "halo/states.hpp"
 
@@ -18,85 +19,35 @@ namespace {
 
 using detail::Access;
 using detail::HaloState;
-using halo::Field;
 using halo::Fields;
-
-/// What all ranks must say alike of one field.
-void add_agreed_values(const Field& field, std::size_t index, const halo::Domain& domain,
-                       std::vector<AgreedValue>& values) {
-  const auto require = [&](const std::string& what, const auto& value) {
-    values.push_back({concat(what, " of field ", index), concat(value)});
-  };
-  require("the element type", halo::spell(field.element));
-  require("the number of components", field.components);
-  if (!domain.is_grid()) return;
-  const halo::Rules& rules = field.rules;
-  for (int axis = 0; axis < domain.axes(); ++axis) {
-    require(concat("the ghost width below axis ", axis), rules.depth.low[axis]);
-    require(concat("the ghost width above axis ", axis), rules.depth.high[axis]);
-  }
-  constexpr std::array shared{"leave", "from_upper", "from_lower", "sum"};
-  require("on_nodes", concat(halo::spell(rules.on_nodes, domain.axes()), " with ",
-                             shared.at(static_cast<std::size_t>(rules.shared))));
-  require("faces_only", rules.faces_only ? "on" : "off");
-  require("carrying_wall_ghosts", rules.carries_wall_ghosts ? "on" : "off");
-  std::uint64_t choice = 0;
-  for (const bool wanted : rules.wanted) choice = scramble(choice + (wanted ? 1 : 2));
-  require("the choice of components, as a hash,", concat(std::hex, choice));
-}
-
-/// Collective. Messages take their order of dimensions from the first rank that owns anything.
-void agree_on_order(const halo::Domain& domain, Fields& fields) {
-  const Group& group = domain.context()->all();
-  const int first = group.first_rank_with(!domain.owned().empty()) % group.size();
-  std::vector<int> orders;
-  for (const Field& field : fields)
-    orders.insert(orders.end(), field.order.begin(), field.order.end());
-  orders = group.broadcast(orders, first);
-  auto next = orders.begin();
-  for (Field& field : fields)
-    for (int& dimension : field.order) dimension = *next++;
-}
 
 std::unique_ptr<HaloState> make_state(const std::shared_ptr<const halo::Domain>& domain,
                                       const std::vector<Layout>& layouts,
                                       const HaloOptions& options) {
   const Group& group = domain->context()->all();
-  const char* kind = domain->is_grid() ? "grid" : "map";
   Fields fields;
   std::vector<AgreedValue> values{
-      {concat("the ", kind, ", by order of making,"), concat(kind, " ", domain->number())},
+      halo::identity_of(*domain, domain->is_grid() ? "the grid" : "the map"),
       {"the number of fields", concat(layouts.size())}};
   group.together([&] {
     if (layouts.empty() || layouts.size() > device::max_fields) {
       fail("Halo: ", layouts.size(), " fields were given. Give 1 to ", device::max_fields, ".");
     }
-    if (options.memory == Memory::device && domain->context()->device() == nullptr) {
-      fail("Halo: the option `memory` is `device`, but the communicator has no GPU. ",
-           "Use `automatic` to run on host arrays.");
-    }
+    halo::require_memory("Halo", *domain, options.memory);
     for (std::size_t index = 0; index < layouts.size(); ++index) {
-      const detail::LayoutState& layout = detail::live(Access::state(layouts[index]), "Layout");
-      if (layout.domain != domain) {
-        fail("Halo: the layout of field ", index, " is of another grid or map. Make it from this ",
-             kind, ".");
-      }
-      try {
-        fields.push_back(detail::resolve(layout));
-      } catch (const Error& error) {
-        fail("Halo: field ", index, ": ", cause_of(error));
-      }
-      add_agreed_values(fields.back(), index, *domain, values);
+      const std::string name = concat("field ", index);
+      fields.push_back(halo::field_of("Halo", name, domain, layouts[index]));
+      halo::add_agreed_elements(fields.back(), name, values);
+      if (domain->is_grid()) halo::add_agreed_ghosts(fields.back(), name, domain->axes(), values);
     }
   });
   require_agreement(group, "Halo", values, "Every rank must describe the same fields.");
-  agree_on_order(*domain, fields);
+  halo::agree_on_order(*domain, fields);
   const halo::Tuning tuning = group.any(options.tune.value_or(group.settings().tune))
                                   ? halo::tune(domain, fields, options.memory)
                                   : halo::Tuning{};
-  const std::shared_ptr<halo::Exchanger> exchanger(
-      new halo::Exchanger(domain, std::move(fields), options.memory, tuning.config),
-      [](halo::Exchanger* dropped) { plan::Collective::destroy_owner(dropped, dropped->plan()); });
+  const auto exchanger =
+      halo::Exchanger::share(domain, std::move(fields), options.memory, tuning.config);
   return std::make_unique<HaloState>(HaloState{exchanger, exchanger->whole(), tuning.report});
 }
 

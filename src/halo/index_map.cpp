@@ -128,6 +128,15 @@ IndexMap IndexMap::adopt(const Communicator& comm, Integer size,
 
 std::size_t IndexMap::size() const { return detail::live(state_, "IndexMap").lists.size(); }
 
+std::vector<int> IndexMap::owners() const {
+  const MapState& map = detail::live(state_, "IndexMap");
+  std::vector<int> ranks(map.lists.size(), map.rank());
+  for (const PeerEntries& peer : map.lists.peers()) {
+    for (std::int64_t i = 0; i < peer.receive.count; ++i) ranks[peer.receive[i]] = peer.rank;
+  }
+  return ranks;
+}
+
 Layout IndexMap::dense_layout(Element element) const {
   detail::live(state_, "IndexMap");
   return detail::dense_layout(state_, element, {});

@@ -5,6 +5,8 @@
 
 #include <halolink/layout.hpp>
 
+#include <algorithm>
+#include <tuple>
 #include <utility>
 
 namespace halolink {
@@ -51,6 +53,14 @@ Point one_an_axis(const char* caller, const LayoutState& layout, const Integers&
   return point;
 }
 
+std::size_t size_of(const State& state, std::optional<Integer> named) {
+  const LayoutState& layout = detail::live(state, "Layout");
+  const std::optional<std::size_t> box = layout.domain->choose_box("Layout::size", named);
+  if (!box) return 0;
+  const halo::Field field = detail::resolve(layout, {layout.domain->boxes()[*box]});
+  return divide_up(static_cast<std::size_t>(field.arrays.front().bytes), field.element.size);
+}
+
 }  // namespace
 
 Layout detail::dense_layout(std::shared_ptr<const halo::Domain> domain, Element element,
@@ -64,10 +74,9 @@ Layout detail::dense_layout(std::shared_ptr<const halo::Domain> domain, Element 
   return Access::make<Layout>(std::move(layout));
 }
 
-std::size_t Layout::size() const {
-  const halo::Field field = detail::resolve(detail::live(state_, "Layout"));
-  return divide_up(static_cast<std::size_t>(field.bytes), field.element.size);
-}
+std::size_t Layout::size() const { return size_of(state_, std::nullopt); }
+
+std::size_t Layout::size(Integer box) const { return size_of(state_, box); }
 
 Layout Layout::with_components(Integer count, Components order) const {
   return changed(state_, [&](LayoutState& layout) {
@@ -86,6 +95,7 @@ Layout Layout::with_components(Integer count, Components order) const {
 Layout Layout::with_allocated(const Integers& extents) const {
   return changed(state_, [&](LayoutState& layout) {
     layout.allocated = one_an_axis("with_allocated", layout, extents, 0);
+    layout.is_shape = false;
   });
 }
 
@@ -110,6 +120,24 @@ Layout Layout::with_strides(const Integers& strides, Integer component_stride) c
     layout.strides = {along[0], along[1], along[2], along[3],
                       at_least("with_strides", 0, component_stride.value)};
   });
+}
+
+Layout Layout::with_shape(const Integers& extents, const Integers& strides) const {
+  const auto axes = static_cast<std::size_t>(detail::live(state_, "Layout").domain->axes());
+  std::vector<std::int64_t> lengths = extents.values();
+  std::vector<std::int64_t> steps = strides.values();
+  if (lengths.size() != steps.size() || (lengths.size() != axes && lengths.size() != axes + 1)) {
+    fail("with_shape: the array has ", lengths.size(), " extents and ", steps.size(),
+         " strides. Give one for each of the ", axes, " axes, and one more if it has components.");
+  }
+  const std::int64_t components = lengths.size() > axes ? lengths.back() : 1;
+  const std::int64_t component_stride = lengths.size() > axes ? steps.back() : 1;
+  lengths.resize(axes);
+  steps.resize(axes);
+  const Layout shaped = with_components(components, Components::interleaved)
+                            .with_allocated(lengths)
+                            .with_strides(steps, component_stride);
+  return changed(shaped.state_, [](LayoutState& layout) { layout.is_shape = true; });
 }
 
 Layout Layout::with_depth(const Ghosts& depth) const {
@@ -169,6 +197,32 @@ Layout Layout::on_nodes(const Integers& axes, SharedPlanes shared) const {
 Layout Layout::carrying_wall_ghosts() const {
   return with_rule("carrying_wall_ghosts", state_,
                    [](LayoutState& layout) { layout.rules.carries_wall_ghosts = true; });
+}
+
+// All that depends on the grid or the field is checked in `resolve`, and so fails on all ranks.
+Layout Layout::with_wall(int axis, Side side, const Wall& wall,
+                         std::optional<int> component) const {
+  return with_rule("with_wall", state_, [&](LayoutState& layout) {
+    if (axis < 0 || axis >= layout.domain->axes()) {
+      fail("with_wall: there is no axis ", axis, ". Use 0 to ", layout.domain->axes() - 1, ".");
+    }
+    const auto& given = detail::Access::state(wall);
+    std::vector<halo::WallRule>& rules = layout.rules.walls;
+    for (const bool is_high : {false, true}) {
+      if (side == (is_high ? Side::low : Side::high)) continue;
+      const auto is_replaced = [&](const halo::WallRule& rule) {
+        return rule.axis == axis && rule.is_high == is_high &&
+               (!component || rule.component == component);
+      };
+      rules.erase(std::remove_if(rules.begin(), rules.end(), is_replaced), rules.end());
+      rules.push_back(
+          {axis, is_high, component, given.kind, given.shift, given.element, given.value});
+    }
+    // Ranks may name the walls in any order.
+    std::stable_sort(rules.begin(), rules.end(), [](const auto& a, const auto& b) {
+      return std::tie(a.axis, a.is_high, a.component) < std::tie(b.axis, b.is_high, b.component);
+    });
+  });
 }
 
 }  // namespace halolink

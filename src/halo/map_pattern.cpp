@@ -9,7 +9,7 @@ Region region_of(const Selection& entries, int index, const Field& field) {
   Field::Selections selections;
   selections[0] = entries;
   selections[component_dimension] = {0, field.components, nullptr};
-  return field.region(index, selections);
+  return field.region(index, 0, selections);
 }
 
 Fold fold_of(const EntryGroup& group, int index, const Field& field) {

@@ -2,32 +2,18 @@
 
 #include "core/error.hpp"
 
+#include <algorithm>
+#include <utility>
+
 namespace halolink::halo {
 namespace {
 
 /// Ghosts that wrap round a grid more often than this are a mistake, and would take for ever.
 constexpr std::int64_t most_images = 1 << 16;
 
-Box points_of(const Box& cells, const Rules& rules) { return grown(cells, {{}, rules.on_nodes}); }
-
-/// The periodic images of `box`, counted in whole grids, that touch `window`.
-Box images_touching(const Decomposition& grid, const Box& box, const Box& window) {
-  Box images;
-  for (int axis = 0; axis < grid.axes; ++axis) {
-    if (grid.periodic[axis]) {
-      images.low[axis] = divide_down(window.low[axis] - box.high[axis], grid.cells[axis]) + 1;
-      images.high[axis] = divide_down(window.high[axis] - 1 - box.low[axis], grid.cells[axis]) + 1;
-    } else if (box.high[axis] <= window.low[axis] || window.high[axis] <= box.low[axis]) {
-      images.high[axis] = 0;
-    }
-    if (images.extent(axis) <= 0) break;
-  }
-  return images;
-}
-
-/// The points that the holder of `cells` supplies to the holder of `receiver`.
-Box supplied_points(const Decomposition& grid, const Box& cells, const Box& receiver,
-                    const Rules& rules) {
+/// The points that a box supplies if the grid has no hole.
+Box preferred_points(const Decomposition& grid, const Box& cells, const Box& receiver,
+                     const Rules& rules) {
   Box points = points_of(cells, rules);
   for (int axis = 0; axis < grid.axes; ++axis) {
     // Whether the node on a boundary goes with the cell above it, and if not, with the one below.
@@ -48,6 +34,47 @@ Box supplied_points(const Decomposition& grid, const Box& cells, const Box& rece
   return points;
 }
 
+/// Nodes that a box holds, and its place in line to supply them. That has a bit for each axis along
+/// which the box is on the other side of the nodes from the preferred cell.
+struct Claim {
+  Box points;
+  unsigned place;
+};
+
+std::vector<Claim> claims_of(const Decomposition& grid, const Box& cells, const Box& receiver,
+                             const Rules& rules) {
+  const Box preferred = preferred_points(grid, cells, receiver, rules);
+  const Box held = points_of(cells, rules);
+  std::vector<Claim> claims{{preferred, 0}};
+  for (int axis = 0; axis < grid.axes; ++axis) {
+    for (std::size_t i = claims.size(); i-- > 0;) {
+      for (const std::int64_t plane : {held.low[axis], held.high[axis] - 1}) {
+        if (preferred.low[axis] <= plane && plane < preferred.high[axis]) continue;
+        Claim claim{claims[i].points, claims[i].place | 1U << static_cast<unsigned>(axis)};
+        claim.points.low[axis] = plane;
+        claim.points.high[axis] = plane + 1;
+        claims.push_back(claim);
+      }
+    }
+  }
+  return claims;
+}
+
+void subtract(std::vector<Box>& boxes, const Box& taken) {
+  std::vector<Box> rest;
+  for (const Box& box : boxes) {
+    const Box common = intersection(box, taken);
+    common.empty() ? rest.push_back(box) : add_difference(box, common, rest);
+  }
+  boxes = std::move(rest);
+}
+
+Widths beyond_walls(const Decomposition& grid, Widths depth) {
+  for (int axis = 0; axis < grid.axes; ++axis)
+    if (grid.periodic[axis]) depth.low[axis] = depth.high[axis] = 0;
+  return depth;
+}
+
 /// The ghosts of `held` in one direction. Direction 0 is `held` itself.
 Box ghosts_toward(Box held, const Point& direction, const Widths& depth) {
   for (int axis = 0; axis < max_axes; ++axis) {
@@ -63,21 +90,28 @@ Box ghosts_toward(Box held, const Point& direction, const Widths& depth) {
 }
 
 /// Appends the parts of `whole` that the stencil and the choice of components ask for.
-void add_by_direction(const Overlap& whole, const Box& held, int axes, const Field& field,
-                      std::vector<Overlap>& found) {
+void add_wanted(const Overlap& whole, const Box& held, int axes, const Field& field,
+                std::vector<Overlap>& found) {
   const Rules& rules = field.rules;
+  if (!rules.faces_only && rules.wanted.empty()) {
+    found.push_back(whole);
+    return;
+  }
   const Box all = directions(axes);
   for (std::int64_t index = 0; index < all.volume(); ++index) {
     const Point direction = point_at(all, index);
     if (rules.faces_only && std::count(direction.begin(), direction.end(), 0) < max_axes - 1)
       continue;
-    const Box points = intersection(whole.points, ghosts_toward(held, direction, rules.depth));
-    if (points.empty()) continue;
+    Overlap part = whole;
+    part.points = intersection(whole.points, ghosts_toward(held, direction, rules.depth));
+    if (part.points.empty()) continue;
+    part.components = 0;
     bool in_run = false;
-    for (std::int64_t component = 0; component < field.components; ++component) {
+    for (; part.first_component < whole.first_component + whole.components;
+         ++part.first_component) {
       const bool wanted =
-          rules.wanted.empty() || rules.wanted[index * field.components + component];
-      if (wanted && !in_run) found.push_back({points, whole.shift, component, 0});
+          rules.wanted.empty() || rules.wanted[index * field.components + part.first_component];
+      if (wanted && !in_run) found.push_back(part);
       if (wanted) ++found.back().components;
       in_run = wanted;
     }
@@ -86,45 +120,79 @@ void add_by_direction(const Overlap& whole, const Box& held, int axes, const Fie
 
 }  // namespace
 
-std::vector<Overlap> overlaps(const Decomposition& grid, int sender, int receiver,
+std::vector<Box> supplied_points(const Decomposition& grid, const Box& cells, const Box& receiver,
+                                 const Rules& rules) {
+  if (!grid.has_holes || rules.on_nodes == Point{} || rules.sums()) {
+    return {preferred_points(grid, cells, receiver, rules)};
+  }
+  // The preferred cell may be a hole, and a node then comes from the next in line that is not.
+  std::vector<Claim> rivals;
+  const Box window = grown(cells, {rules.on_nodes, rules.on_nodes});
+  for (const std::size_t other : grid.boxes_touching(window)) {
+    const Box images = grid.images_touching(grid.boxes[other], window);
+    for (std::int64_t image = 0; image < images.volume(); ++image) {
+      const Box near = shifted(grid.boxes[other], grid.shift_to(images, image));
+      for (const Claim& claim : claims_of(grid, near, receiver, rules)) rivals.push_back(claim);
+    }
+  }
+  std::vector<Box> supplied;
+  for (const Claim& claim : claims_of(grid, cells, receiver, rules)) {
+    std::vector<Box> left{claim.points};
+    for (const Claim& rival : rivals)
+      if (rival.place < claim.place && !left.empty()) subtract(left, rival.points);
+    supplied.insert(supplied.end(), left.begin(), left.end());
+  }
+  return supplied;
+}
+
+std::vector<Overlap> overlaps(const Decomposition& grid, std::size_t sender, std::size_t receiver,
                               const Field& field) {
   const Box& cells = grid.boxes[sender];
-  if (cells.empty() || grid.boxes[receiver].empty()) return {};
   const Rules& rules = field.rules;
   const Box held = points_of(grid.boxes[receiver], rules);
-  const Box wanted = grown(held, rules.depth);
-
+  const std::vector<Zone> zones = zones_of(grid, grown(held, rules.depth), field);
+  // A box supplies the ghosts that it carries, which lie beyond its points.
+  const Box offered = grown(points_of(cells, rules),
+                            rules.carries_wall_ghosts ? beyond_walls(grid, rules.depth) : Widths{});
   std::vector<Overlap> found;
-  const Box images = images_touching(grid, points_of(cells, rules), wanted);
-  for (std::int64_t index = 0; index < images.volume(); ++index) {
-    Point shift = point_at(images, index);
-    for (int axis = 0; axis < max_axes; ++axis) shift[axis] *= grid.cells[axis];
-    if (sender == receiver && shift == Point{}) continue;
-    const Box supplied = supplied_points(grid, shifted(cells, shift), grid.boxes[receiver], rules);
-    const Overlap whole{intersection(supplied, wanted), shift, 0, field.components};
-    if (whole.points.empty()) continue;
-    if (rules.faces_only || !rules.wanted.empty()) {
-      add_by_direction(whole, held, grid.axes, field, found);
-    } else {
-      found.push_back(whole);
+  for (std::size_t place = 0; place < zones.size(); ++place) {
+    const Zone& zone = zones[place];
+    if (zone.is_constant()) {
+      if (sender == receiver) add_wanted({zone, {}, place}, held, grid.axes, field, found);
+      continue;
+    }
+    const Box sources = zone.sources();
+    const Box images = grid.images_touching(offered, sources);
+    for (std::int64_t image = 0; image < images.volume(); ++image) {
+      Overlap overlap{zone, grid.shift_to(images, image), place};
+      if (sender == receiver && overlap.shift == Point{} && !zone.crosses_wall) continue;
+      for (const Box& supplied :
+           supplied_points(grid, shifted(cells, overlap.shift), grid.boxes[receiver], rules)) {
+        const Box part = intersection(supplied, sources);
+        if (part.empty()) continue;
+        overlap.points = zone.readers_of(part);
+        add_wanted(overlap, held, grid.axes, field, found);
+      }
     }
   }
   return found;
 }
 
-Box own_points(const Decomposition& grid, int rank, const Rules& rules) {
-  return supplied_points(grid, grid.boxes[rank], grid.boxes[rank], rules);
-}
-
-std::vector<int> ranks_in_reach(const Decomposition& grid, int rank, const Fields& fields) {
+Widths reach_of(const Decomposition& grid, const Fields& fields) {
   Point reach{};
+  for (const Field& field : fields) {
+    const Rules& rules = field.rules;
+    Point shift{};
+    for (const WallRule& rule : rules.walls) {
+      shift[rule.axis] = std::max(shift[rule.axis], std::min(rule.shift, grid.cells[rule.axis]));
+    }
+    for (int axis = 0; axis < grid.axes; ++axis) {
+      reach[axis] = std::max(reach[axis], std::max(rules.depth.low[axis], rules.depth.high[axis]) +
+                                              rules.on_nodes[axis] + shift[axis]);
+    }
+  }
   double wraps = 1;
   for (int axis = 0; axis < grid.axes; ++axis) {
-    for (const Field& field : fields) {
-      const Rules& rules = field.rules;
-      reach[axis] = std::max(reach[axis], std::max(rules.depth.low[axis], rules.depth.high[axis]) +
-                                              rules.on_nodes[axis]);
-    }
     const std::int64_t images = 2 * (reach[axis] / grid.cells[axis]) + 3;
     if (grid.periodic[axis]) wraps *= static_cast<double>(images);
   }
@@ -133,13 +201,7 @@ std::vector<int> ranks_in_reach(const Decomposition& grid, int rank, const Field
          spell(grid.cells, grid.axes), " cells more than ", most_images,
          " times. Check the widths.");
   }
-  std::vector<int> ranks;
-  if (grid.boxes[rank].empty()) return ranks;
-  const Box window = grown(grid.boxes[rank], {reach, reach});
-  for (int other = 0; other < static_cast<int>(grid.boxes.size()); ++other) {
-    if (!images_touching(grid, grid.boxes[other], window).empty()) ranks.push_back(other);
-  }
-  return ranks;
+  return {reach, reach};
 }
 
 }  // namespace halolink::halo

@@ -1,31 +1,38 @@
 #pragma once
 
-// What one rank of a grid needs from another. Pure.
+// What one box of a grid needs from another. Pure.
 
 #include "halo/decomposition.hpp"
 #include "halo/field.hpp"
+#include "halo/walls.hpp"
 
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
 namespace halolink::halo {
 
-/// Points that travel, in the receiver's global indices, which run on past a periodic seam.
-struct Overlap {
-  Box points;
-  Point shift;  ///< From the sender's indices to those.
-  std::int64_t first_component;
-  std::int64_t components;
+/// The part of a zone that one box supplies.
+struct Overlap : Zone {
+  Point shift{};         ///< From the sender's indices to those of the zone's sources.
+  std::size_t zone = 0;  ///< Its place among the receiver's.
 };
 
 /// Both ends call this with the same arguments, so they list the same overlaps in the same order.
-std::vector<Overlap> overlaps(const Decomposition& grid, int sender, int receiver,
+/// A box is its own sender for the ghosts that take a constant.
+std::vector<Overlap> overlaps(const Decomposition& grid, std::size_t sender, std::size_t receiver,
                               const Field& field);
 
-/// The points whose values `rank` holds as its own, with the wall ghosts that it carries.
-Box own_points(const Decomposition& grid, int rank, const Rules& rules);
+/// The points that the holder of `cells` supplies to the holder of `receiver`. Except in a sum, one
+/// holder supplies each point. `cells` is a box of the grid, or a periodic image of one.
+std::vector<Box> supplied_points(const Decomposition& grid, const Box& cells, const Box& receiver,
+                                 const Rules& rules);
 
-/// The ranks, in order, that are near enough to `rank` to have an overlap with it either way.
-std::vector<int> ranks_in_reach(const Decomposition& grid, int rank, const Fields& fields);
+/// How far apart two boxes may be that have an overlap, either way. Throws if that is absurd.
+Widths reach_of(const Decomposition& grid, const Fields& fields);
+
+inline Box points_of(const Box& cells, const Rules& rules) {
+  return grown(cells, {{}, rules.on_nodes});
+}
 
 }  // namespace halolink::halo

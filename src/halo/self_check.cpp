@@ -11,55 +11,89 @@ namespace {
 
 using Image = std::vector<std::byte>;
 
-/// Stores the value that stands for a label. Where values are summed it is a small whole number,
-/// so that sums are exact.
-void store(std::byte* element, const Field& field, std::uint64_t label, int copies) {
-  if (!field.rules.sums()) {
-    for (std::size_t i = 0; i < field.element.size; i += sizeof(label)) {
-      label = scramble(label + 1);
-      std::memcpy(element + i, &label, std::min(sizeof(label), field.element.size - i));
-    }
-    return;
-  }
+/// Calls `change(part, i)` on each number of the element.
+template <class Change>
+void change_numbers(std::byte* element, const Field& field, Change change) {
   const Element scalar = scalar_of(field.element);
-  device::with_number_type(scalar.kind, static_cast<std::uint32_t>(scalar.size), [&](auto zero) {
-    const auto value = static_cast<decltype(zero)>((scramble(label) % 4093 + 1) * copies);
+  device::with_number_type(scalar.kind, static_cast<std::uint32_t>(scalar.size), [&](auto part) {
     for (std::size_t i = 0; i < field.element.size; i += scalar.size) {
-      std::memcpy(element + i, &value, scalar.size);
+      std::memcpy(&part, element + i, scalar.size);
+      change(part, i);
+      std::memcpy(element + i, &part, scalar.size);
     }
   });
 }
 
+/// Stores the value that stands for a label. Where there is arithmetic it is a small whole number,
+/// so that sums are exact.
+void store(std::byte* element, const Field& field, std::uint64_t label, int copies) {
+  if (field.rules.sums() || field.rules.has_wall(Wall::Kind::odd)) {
+    change_numbers(element, field, [&](auto& part, std::size_t /*offset*/) {
+      part = static_cast<std::decay_t<decltype(part)>>((scramble(label) % 4093 + 1) * copies);
+    });
+    return;
+  }
+  for (std::size_t i = 0; i < field.element.size; i += sizeof(label)) {
+    label = scramble(label + 1);
+    std::memcpy(element + i, &label, std::min(sizeof(label), field.element.size - i));
+  }
+}
+
+void apply_rule(std::byte* element, const Field& field, const WallRule& rule) {
+  if (rule.kind == Wall::Kind::constant) std::copy(rule.value.begin(), rule.value.end(), element);
+  if (rule.kind != Wall::Kind::odd) return;
+  change_numbers(element, field, [&](auto& part, std::size_t offset) {
+    using Number = std::decay_t<decltype(part)>;
+    using Wrapping = std::conditional_t<std::is_integral_v<Number>, std::uint64_t, Number>;
+    Number value{};
+    std::memcpy(&value, &rule.value[offset], sizeof(value));
+    part = static_cast<Number>(2 * static_cast<Wrapping>(value) - static_cast<Wrapping>(part));
+  });
+}
+
+/// Of all boxes of a field, one after another.
 struct Images {
   Image before;
   Image after;
+  std::vector<std::size_t> starts;  ///< By box.
 };
 
 /// Collective.
 Images make_images(const Domain& domain, const Field& field, std::size_t index) {
   Images images;
   domain.context()->all().together([&] {
+    std::size_t bytes = 0;
+    for (const ArrayLayout& array : field.arrays) {
+      images.starts.push_back(round_up<std::size_t>(bytes, 16));
+      bytes = images.starts.back() + array.bytes;
+    }
     // Junk differs from rank to rank, so that copying it shows.
-    images.before.assign(field.bytes, static_cast<std::byte>(0x80 + domain.rank() % 127));
+    images.before.assign(bytes, static_cast<std::byte>(0x80 + domain.rank() % 127));
     images.after = images.before;
   });
   domain.for_each_expectation(field, [&](const Expectation& element) {
-    const std::int64_t offset = field.offset_of(element.point, element.component);
+    const std::size_t offset = images.starts[element.box] + field.arrays[element.box].offset_of(
+                                                                element.point, element.component);
     const std::uint64_t salt =
         scramble(index << 32U | static_cast<std::uint64_t>(element.component));
     if (element.before) store(&images.before[offset], field, *element.before ^ salt, 1);
     if (element.after) store(&images.after[offset], field, *element.after ^ salt, element.copies);
+    for (const WallRule* rule : element.walls)
+      if (rule != nullptr) apply_rule(&images.after[offset], field, *rule);
   });
   return images;
 }
 
 /// Collective. Names the element that the byte at `offset` belongs to.
-std::string locate(const Domain& domain, const Field& field, std::int64_t offset) {
+std::string locate(const Domain& domain, const Field& field, const Images& images,
+                   std::int64_t offset) {
   std::string place = concat("the padding at byte ", offset);
   domain.for_each_expectation(field, [&](const Expectation& element) {
-    const std::int64_t into = offset - field.offset_of(element.point, element.component);
+    const std::int64_t into = offset - static_cast<std::int64_t>(images.starts[element.box]) -
+                              field.arrays[element.box].offset_of(element.point, element.component);
     if (into < 0 || into >= static_cast<std::int64_t>(field.element.size)) return;
-    place = concat("component ", element.component, " at ", spell(element.point, domain.axes()));
+    place = concat("component ", element.component, " at ", spell(element.point, domain.axes()),
+                   field.arrays.size() > 1 ? concat(" of box ", element.box) : "");
   });
   return place;
 }
@@ -74,11 +108,13 @@ void exchange_images(Exchanger& exchanger, Subset& part, std::vector<Images>& im
   context.all().together([&] {
     if (context.device() != nullptr) stream = device::make_stream(context.device());
     for (Images& field : images) {
-      arrays.push_back(field.before.data());
-      if (device == nullptr || field.before.empty()) continue;
-      arrays.back() = scratch.emplace_back(device::allocate(device, field.before.size())).get();
-      device::copy_and_wait(device, context.settings(), arrays.back(), field.before.data(),
-                            field.before.size());
+      std::byte* all = field.before.data();
+      if (device != nullptr && !field.before.empty()) {
+        all = scratch.emplace_back(device::allocate(device, field.before.size())).get();
+        device::copy_and_wait(device, context.settings(), all, field.before.data(),
+                              field.before.size());
+      }
+      for (const std::size_t start : field.starts) arrays.push_back(all + start);
     }
   });
   exchanger.exchange(part, arrays, stream.get());
@@ -86,11 +122,11 @@ void exchange_images(Exchanger& exchanger, Subset& part, std::vector<Images>& im
   context.all().together([&] {
     const device::Scope scope(device.get());
     device::wait_for_stream(*device, context.settings(), stream.get());
-    for (std::size_t index = 0; index < images.size(); ++index) {
-      Image& result = images[index].before;
-      if (result.empty()) continue;
-      device::copy_and_wait(device, context.settings(), result.data(), arrays[index],
-                            result.size());
+    auto next = scratch.begin();
+    for (Images& field : images) {
+      if (field.before.empty()) continue;
+      device::copy_and_wait(device, context.settings(), field.before.data(), (next++)->get(),
+                            field.before.size());
     }
   });
 }
@@ -111,7 +147,8 @@ void self_check(Exchanger& exchanger, Subset& part) {
     const auto wrong =
         std::mismatch(result.begin(), result.end(), images[index].after.begin()).first;
     if (!group.any(wrong != result.end())) continue;
-    const std::string place = locate(domain, part.fields[index], wrong - result.begin());
+    const std::string place =
+        locate(domain, part.fields[index], images[index], wrong - result.begin());
     group.together([&] {
       if (wrong == result.end()) return;
       fail("self_check: in field ", index, ", ", place, " is wrong after an exchange of ",

@@ -18,12 +18,9 @@
 namespace halolink::detail {
 
 struct GridState final : halo::Domain {
-  GridState(std::shared_ptr<CommContext> its_context, halo::Decomposition its_decomposition)
-      : Domain(std::move(its_context)), decomposition(std::move(its_decomposition)) {}
+  GridState(const std::shared_ptr<CommContext>& its_context, halo::Decomposition its_decomposition);
 
-  bool is_grid() const override { return true; }
-  int axes() const override { return decomposition.axes; }
-  Box owned() const override { return decomposition.boxes[rank()]; }
+  const halo::Decomposition* grid() const override { return &decomposition; }
   Pattern pattern(const halo::Fields& fields) const override;
   Pattern part_of(const Pattern& whole, const halo::Fields& fields) const override;
   Pattern reverse(const Pattern& exchange, const halo::Fields& fields) const override;
@@ -36,11 +33,11 @@ struct MapState final : halo::Domain {
   /// `its_ids` is empty for a map from the application's own lists.
   MapState(std::shared_ptr<CommContext> its_context, std::int64_t size,
            std::vector<halo::PeerEntries> peers, std::optional<halo::GlobalIds> its_ids)
-      : Domain(std::move(its_context)), lists(size, std::move(peers)), ids(std::move(its_ids)) {}
+      : Domain(std::move(its_context), {{{}, {size, 1, 1, 1}}}),
+        lists(size, std::move(peers)),
+        ids(std::move(its_ids)) {}
 
-  bool is_grid() const override { return false; }
-  int axes() const override { return 1; }
-  Box owned() const override { return {{}, {lists.size(), 1, 1, 1}}; }
+  const halo::Decomposition* grid() const override { return nullptr; }
   Pattern pattern(const halo::Fields& fields) const override { return lists.exchange(fields); }
   Pattern part_of(const Pattern& /*whole*/, const halo::Fields& fields) const override {
     return lists.exchange(fields);
@@ -64,6 +61,7 @@ struct LayoutState {
   std::int64_t components = 1;
   Components component_order = Components::interleaved;
   std::optional<Point> allocated;
+  bool is_shape = false;  ///< Whether `allocated` is from `with_shape`.
   std::optional<Point> first_owned;
   bool last_axis_fastest = false;
   std::optional<std::int64_t> pitch;
@@ -76,6 +74,8 @@ Layout dense_layout(std::shared_ptr<const halo::Domain> domain, Element element,
 
 /// Works out where the elements lie. Throws if the layout contradicts itself.
 halo::Field resolve(const LayoutState& layout);
+/// The same, with an array for each of these boxes.
+halo::Field resolve(const LayoutState& layout, const std::vector<Box>& boxes);
 
 /// With 0 for the axes that the domain lacks.
 halo::Widths widths_of(const Ghosts& ghosts, int axes);

@@ -19,7 +19,6 @@ Widths no_deeper(Widths depth, const std::optional<Widths>& limit) {
 }
 
 void check_places(const Subset& parent, const std::vector<std::int64_t>& places) {
-  if (places.empty()) fail("subset: no field was given. Give at least one, or skip the call.");
   for (auto place = places.begin(); place != places.end(); ++place) {
     if (*place < 0 || *place >= static_cast<std::int64_t>(parent.fields.size())) {
       fail("subset: there is no field ", *place, ". Use 0 to ", parent.fields.size() - 1, ".");

@@ -28,11 +28,15 @@ class Stopwatch {
     context_.all().together([&] {
       if (device != nullptr) stream_ = device::make_stream(device);
       for (const Field& field : fields) {
-        const auto bytes = std::max<std::size_t>(field.bytes, 1);
+        std::vector<std::size_t> starts{0};  // One allocation holds all boxes.
+        for (const ArrayLayout& array : field.arrays)
+          starts.push_back(starts.back() + round_up<std::size_t>(array.bytes, 256));
+        const auto bytes = std::max<std::size_t>(starts.back(), 1);
         scratch_.push_back(device != nullptr && memory != Memory::host
                                ? memory::allocate_on_device(device, bytes)
                                : memory::allocate_on_host(nullptr, bytes));
-        arrays_.push_back(scratch_.back().data);
+        starts.pop_back();
+        for (const std::size_t start : starts) arrays_.push_back(scratch_.back().data + start);
       }
     });
   }

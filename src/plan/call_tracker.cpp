@@ -45,7 +45,7 @@ CallTracker::CallTracker(CommContext& context, const Links& links, std::uint64_t
     : settings_(&context.settings()), heartbeats_(links), is_idle_(std::move(is_idle)) {
   const ProgressLock lock;
   sequence_ = context.monitor().add_sequence(id);
-  add_wording(*sequence_);
+  add_wording(*sequence_, links.config().is_redistribution);
   sequence_->ranks_behind = [this](std::uint32_t step) { return heartbeats_.ranks_behind(step); };
   sequence_->on_finalize = [this](bool waits) {
     if (!heartbeats_.has_own() || (has_left_ && !has_graphs())) return;

@@ -1,5 +1,6 @@
 #include "device/kept_stream.hpp"
 #include "device/trace.hpp"
+#include "plan/array_tables.hpp"
 #include "plan/bounce.hpp"
 #include "plan/call_order.hpp"
 #include "plan/device_tables.hpp"
@@ -20,7 +21,7 @@ struct DeviceProgram final : Program {
 
   std::size_t device_bytes() const override {
     return tiles.bytes() + forward.bytes() + (bounce ? bounce->relay.bytes() : 0) +
-           proxied_tiles.bytes();
+           proxied_tiles.bytes() + (crossing ? crossing->on_device.bytes() : 0);
   }
   bool is_in_a_graph() const override { return graphs.any(); }
 
@@ -29,6 +30,7 @@ struct DeviceProgram final : Program {
   /// tiles then copies it to the peer.
   Tiles forward;
   std::optional<Bounce::Steps> bounce;  ///< Made for the first host array.
+  std::optional<Bounce::Crossing> crossing;
   /// Made for the first capture that needs a proxy. They use its buffers.
   Tiles proxied_tiles;
   std::shared_ptr<Transfer> proxied;
@@ -46,6 +48,7 @@ class DevicePlan final : public Plan {
         doorbells_(context, links(), links().doorbells(Side::kernel)),
         bounce_(context, links()),
         order_(context, doorbells_),
+        array_tables_(context, [this] { await_enqueued_work(); }),
         side_stream_(device::make_stream(device_)) {
     if (links().any_is_stream_ordered()) stream_transfers_.emplace(context, links(), tracker());
   }
@@ -54,7 +57,7 @@ class DevicePlan final : public Plan {
 
   MemoryUse memory_use() const override {
     MemoryUse use = Plan::memory_use();
-    use.device += list_bytes_ + doorbells_.memory_use().device;
+    use.device += list_bytes_ + array_tables_.device_bytes() + doorbells_.memory_use().device;
     use.host += doorbells_.memory_use().host + bounce_.host_bytes();
     if (stream_transfers_) use.host += stream_transfers_->host_bytes();
     return use;
@@ -99,6 +102,14 @@ class DevicePlan final : public Plan {
     auto& program = static_cast<DeviceProgram&>(Plan::prepare(general, call));
     if (call.any_on_host && !program.bounce) {
       program.bounce = bounce_.prepare(program.pattern, program.messages, lists());
+    }
+    if (call.crosses_memory && !program.crossing) {
+      program.crossing = bounce_.prepare_crossing(program.pattern);
+    }
+    arrays_ = call.any_on_device ? array_tables_.find(call.on_device) : nullptr;
+    if (call.any_on_host) {
+      relayed_ = bounce_.relayed_fields(call.on_host);
+      relayed_arrays_ = array_tables_.find(relayed_);
     }
     if (call.capture && policy_.needs_proxy() && program.proxied == nullptr) {
       proxy();
@@ -176,6 +187,7 @@ class DevicePlan final : public Plan {
     needs.may_meet_launch = !call.capture && !call.finish_follows && tracker().has_graphs();
     signature_ = order_.begin(stream, call.capture, call.signature, needs);
     if (call.capture) program_->graphs.add(order_.graph());
+    if (call.capture && arrays_ != nullptr) arrays_->graphs.add(order_.graph());
     proxy_call_ =
         is_proxied ? proxy().call_for(program_->proxied, signature_) : device::ProxyCall{};
   }
@@ -282,6 +294,7 @@ class DevicePlan final : public Plan {
     kernel.operands = {tiles.terms.data(), tiles.lists.data(), call->op};
     kernel.fields = call->on_device.data();
     kernel.field_count = call->on_device.size();
+    if (arrays_ != nullptr) kernel.field_table = arrays_->table.data();
     return kernel;
   }
 
@@ -300,18 +313,26 @@ class DevicePlan final : public Plan {
 
   void pack_host_arrays(const Call& call, Stream stream) {
     run_on_host(program_->bounce->on_host.pack, call, stream);
-    relay_host_arrays(packing(program_->bounce->relay, nullptr), call, stream);
+    if (call.crosses_memory) {
+      run_on_host(program_->crossing->on_host.pack, call, stream);
+      device_->launch(packing(program_->crossing->on_device, &call), stream);
+    }
+    relay_host_arrays(packing(program_->bounce->relay, nullptr), stream);
   }
 
   void unpack_host_arrays(const Call& call, Stream stream) {
-    relay_host_arrays(unpacking(program_->bounce->relay, nullptr), call, stream);
+    relay_host_arrays(unpacking(program_->bounce->relay, nullptr), stream);
+    if (call.crosses_memory) {
+      device_->launch(unpacking(program_->crossing->on_device, &call), stream);
+      run_on_host(program_->crossing->on_host.unpack, call, stream);
+    }
     run_on_host(program_->bounce->on_host.unpack, call, stream);
   }
 
-  void relay_host_arrays(Kernel kernel, const Call& call, Stream stream) {
-    const std::vector<std::byte*> fields = bounce_.relayed_fields(call.on_host);
-    kernel.fields = fields.data();
-    kernel.field_count = fields.size();
+  void relay_host_arrays(Kernel kernel, Stream stream) {
+    kernel.fields = relayed_.data();
+    kernel.field_count = relayed_.size();
+    if (relayed_arrays_ != nullptr) kernel.field_table = relayed_arrays_->table.data();
     device_->launch(kernel, stream);
   }
 
@@ -325,6 +346,7 @@ class DevicePlan final : public Plan {
   Doorbells doorbells_;
   Bounce bounce_;
   CallOrder order_;
+  ArrayTables array_tables_;
   device::OwnedStream side_stream_;
   std::optional<StreamTransfers> stream_transfers_;
   Table<std::uint32_t> lists_on_device_;
@@ -332,6 +354,9 @@ class DevicePlan final : public Plan {
 
   // Of the operation in flight:
   DeviceProgram* program_ = nullptr;
+  ArrayTables::Entry* arrays_ = nullptr;
+  std::vector<std::byte*> relayed_;  ///< See `Bounce::relayed_fields`.
+  ArrayTables::Entry* relayed_arrays_ = nullptr;
   device::KeptStream start_stream_;
   std::uint32_t signature_ = 1;
   device::ProxyCall proxy_call_;

@@ -1,6 +1,7 @@
 #include "plan/loops.hpp"
 
 #include "core/element.hpp"
+#include "device/transform.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -9,6 +10,8 @@ namespace halolink::plan {
 namespace {
 
 constexpr std::int64_t most_words = std::int64_t{1} << 30;
+/// Two memory sectors. With twice as many, a transposition takes 1.4 times as long on an H200.
+constexpr std::int64_t transposition_bytes = 64;
 
 /// How one end goes along one loop.
 struct Walk {
@@ -53,7 +56,7 @@ Nest nest_over_bytes(const std::vector<View>& views, std::int64_t element_size, 
       if (indices.list) {
         next.walks.push_back({stride, lists.place_of(indices.list)});
       } else {
-        next.walks.push_back({stride, std::nullopt});
+        next.walks.push_back({stride * indices.step, std::nullopt});
         advance(nest.ends[e], indices.first * stride);
       }
     }
@@ -124,28 +127,103 @@ void emit(const Nest& nest, const Move& model, const Lists& lists, std::vector<M
   }
 }
 
+/// The loop along which the target is dense, if the source is dense along the innermost, or the
+/// reverse, and both loops are long.
+std::optional<std::size_t> transposed_loop(const Nest& nest, std::int64_t word) {
+  constexpr std::int64_t least_extent = 16;
+  const auto is_dense = [&](std::size_t d, std::size_t end) {
+    const Loop& loop = nest.loops[d];
+    return loop.walks[end].stride == word && loop.extent >= least_extent &&
+           std::none_of(loop.walks.begin(), loop.walks.end(),
+                        [](const Walk& walk) { return walk.list; });
+  };
+  for (std::size_t d = 1; d < nest.loops.size() && nest.ends.size() == 2; ++d) {
+    if ((is_dense(0, 0) && is_dense(d, 1)) || (is_dense(0, 1) && is_dense(d, 0))) return d;
+  }
+  return std::nullopt;
+}
+
+/// Cuts the innermost loop into short blocks, and runs loop `across` right outside each. Words that
+/// are close in the order of the move then fill whole memory sectors at both ends.
+void emit_in_blocks(Nest nest, std::size_t across, const Move& model, const Lists& lists,
+                    std::vector<Move>& moves) {
+  const std::int64_t block = std::max<std::int64_t>(8, transposition_bytes / model.word);
+  std::rotate(nest.loops.begin() + 1, nest.loops.begin() + static_cast<std::ptrdiff_t>(across),
+              nest.loops.begin() + static_cast<std::ptrdiff_t>(across) + 1);
+  Loop blocks = nest.loops.front();
+  Nest rest = nest;
+  rest.loops.front().extent %= block;
+  blocks.extent /= block;
+  for (std::size_t e = 0; e < nest.ends.size(); ++e) {
+    blocks.walks[e].stride *= block;
+    advance(rest.ends[e], blocks.extent * blocks.walks[e].stride);
+  }
+  nest.loops.front().extent = block;
+  nest.loops.insert(nest.loops.begin() + 2, blocks);
+  if (blocks.extent > 0) emit(nest, model, lists, moves);
+  if (rest.loops.front().extent > 0) emit(rest, model, lists, moves);
+}
+
+/// `nest` is over bytes, and `model` has the size of a word.
+void emit_words(Nest nest, const Move& model, const Lists& lists, std::vector<Move>& moves) {
+  Loop& inner = nest.loops.front();
+  inner.extent /= model.word;
+  for (Walk& walk : inner.walks) walk.stride = model.word;
+  if (inner.extent == 1) nest.loops.erase(nest.loops.begin());
+  if (const std::optional<std::size_t> across = transposed_loop(nest, model.word)) {
+    emit_in_blocks(std::move(nest), *across, model, lists, moves);
+  } else {
+    emit(nest, model, lists, moves);
+  }
+}
+
+bool is_empty(const View& view) {
+  return std::any_of(view.dimensions.begin(), view.dimensions.end(),
+                     [](const Region::Dimension& along) { return along.indices.count == 0; });
+}
+
 }  // namespace
 
 void add_moves(const std::vector<View>& views, Element element, Lists& lists,
                std::vector<Move>& moves, std::int64_t widest_word) {
-  for (const Region::Dimension& dimension : views.front().dimensions) {
-    if (dimension.indices.count == 0) return;
-  }
-  const auto size = static_cast<std::int64_t>(element.size);
-  Nest nest = nest_over_bytes(views, size, lists);
-
+  if (is_empty(views.front())) return;
+  Nest nest = nest_over_bytes(views, static_cast<std::int64_t>(element.size), lists);
   Move model;
-  std::int64_t word = widest_word_for(nest, widest_word);
+  model.word = static_cast<std::uint32_t>(widest_word_for(nest, widest_word));
   if (views.size() > 2) {  // A complex number is summed as two reals.
-    word = static_cast<std::int64_t>(scalar_of(element).size);
+    model.word = static_cast<std::uint32_t>(scalar_of(element).size);
     model.number = scalar_of(element).kind;
   }
-  model.word = static_cast<std::uint32_t>(word);
-  Loop& inner = nest.loops.front();
-  inner.extent /= word;
-  for (Walk& walk : inner.walks) walk.stride = word;
-  if (inner.extent == 1) nest.loops.erase(nest.loops.begin());
-  emit(nest, model, lists, moves);
+  emit_words(std::move(nest), model, lists, moves);
+}
+
+// Each word of an element has values of its own, and so a move of its own.
+void add_moves(const std::vector<View>& views, Element element, const Transform& transform,
+               Lists& lists, std::vector<Move>& moves) {
+  if (is_empty(views.front())) return;
+  Move model;
+  model.word = static_cast<std::uint32_t>(transformed_word_bytes(element));
+  model.number = scalar_of(element).kind;
+  model.transform.has_constant = !transform.constant.empty();
+  model.transform.minuends = static_cast<std::uint8_t>(transform.minuends.size());
+  for (std::size_t offset = 0; offset < element.size; offset += model.word) {
+    Selection::List halves;
+    const auto add_value = [&](const Transform::Value& value) {
+      const std::uint64_t word = device::load_word(value.data() + offset, model.word);
+      halves.insert(halves.end(),
+                    {static_cast<std::uint32_t>(word), static_cast<std::uint32_t>(word >> 32U)});
+    };
+    if (model.transform.has_constant) add_value(transform.constant);
+    for (const Transform::Value& minuend : transform.minuends) add_value(minuend);
+    model.transform.values = lists.place_of_values(halves);
+    Nest nest = nest_over_bytes(views, model.word, lists);
+    for (End& end : nest.ends) advance(end, static_cast<std::int64_t>(offset));
+    emit_words(std::move(nest), model, lists, moves);
+  }
+}
+
+std::size_t transformed_word_bytes(Element element) {
+  return can_fold(element, Op::sum) ? scalar_of(element).size : 1;
 }
 
 }  // namespace halolink::plan

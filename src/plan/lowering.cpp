@@ -10,7 +10,7 @@ constexpr std::int64_t sector_bytes = 32;
 
 View view_of(const Region& region) {
   End start;
-  start.field = static_cast<std::int16_t>(region.field);
+  start.field = region.field;
   start.offset = region.origin;
   return {start, region.dimensions};
 }
@@ -52,6 +52,16 @@ void add_copy(const View& to, const View& from, Element element, DoubleBuffer me
   }
 }
 
+/// The same for the region that is `sent`, which has the transform, if there is one.
+void add_send(const View& to, const Region& sent, DoubleBuffer message, Lists& lists,
+              std::vector<Move>& moves) {
+  if (sent.transform != nullptr) {
+    add_moves({to, view_of(sent)}, sent.element, *sent.transform, lists, moves);
+  } else {
+    add_copy(to, view_of(sent), sent.element, message, lists, moves);
+  }
+}
+
 /// `bytes` from `start` on, as whole `unit`s.
 View run_of(const End& start, std::int64_t bytes, Element unit) {
   const auto size = static_cast<std::int64_t>(unit.size);
@@ -60,7 +70,7 @@ View run_of(const End& start, std::int64_t bytes, Element unit) {
 
 constexpr Element sector{Element::Kind::opaque, sector_bytes};
 
-/// `view` must have no list.
+/// `view` must be of plain runs.
 View part_of(View view, const std::vector<Selection>& within) {
   for (std::size_t d = 0; d < within.size(); ++d) {
     Selection& indices = view.dimensions[d].indices;
@@ -76,7 +86,8 @@ Message message_of(const std::vector<Region>& regions) {
 }
 
 std::optional<InArray> sole_range(const std::vector<Region>& regions) {
-  if (regions.size() != 1 || regions.front().folded) return std::nullopt;
+  if (regions.size() != 1 || regions.front().folded || regions.front().transform)
+    return std::nullopt;
   const std::optional<std::int64_t> offset = regions.front().contiguous_offset();
   if (!offset) return std::nullopt;
   return InArray{regions.front().field, *offset};
@@ -119,16 +130,18 @@ Moves lower(const Pattern& pattern, const std::vector<PeerMessages>& messages,
       const std::vector<View> packed =
           both.out.direct ? both.peer_ghosts : packed_views(peer.send, buffers.out);
       for (std::size_t i = 0; i < packed.size() && !both.out.in_array; ++i) {
-        add_copy(packed[i], view_of(peer.send[i]), peer.send[i].element, buffers.out, lists,
-                 moves.pack);
+        add_send(packed[i], peer.send[i], buffers.out, lists, moves.pack);
       }
       ++link;
     }
     for (std::size_t i = 0; i < arrived.size(); ++i) {
       const Region& region = peer.receive[i];
       if (region.folded) continue;
-      add_copy(view_of(region), arrived[i], region.element, buffers.in, lists,
-               buffered ? moves.unpack : moves.pack);
+      if (buffered) {
+        add_copy(view_of(region), arrived[i], region.element, buffers.in, lists, moves.unpack);
+      } else {
+        add_send(view_of(region), peer.send[i], buffers.in, lists, moves.pack);
+      }
     }
   }
   for (const Fold& fold : pattern.folds) {
@@ -138,7 +151,11 @@ Moves lower(const Pattern& pattern, const std::vector<PeerMessages>& messages,
                           ? view_of(fold.target)
                           : part_of(arrivals[term.peer][term.region], term.within));
     }
-    add_moves(views, fold.target.element, lists, moves.unpack);
+    if (fold.target.transform != nullptr) {
+      add_moves(views, fold.target.element, *fold.target.transform, lists, moves.unpack);
+    } else {
+      add_moves(views, fold.target.element, lists, moves.unpack);
+    }
   }
   return moves;
 }

@@ -28,7 +28,7 @@ bool suits_flags(const CommContext& context, const Pattern& widest) {
   for (const PeerRegions& peer : widest.peers) {
     for (const std::vector<Region>* regions : {&peer.send, &peer.receive}) {
       for (const Region& region : *regions) {
-        if (!is_of_whole_words(region)) return false;
+        if (!is_of_whole_words(region) || region.transform != nullptr) return false;
         (peer.rank == context.all().rank() ? own_bytes : bytes) += region.bytes();
       }
     }

@@ -20,11 +20,13 @@ namespace halolink::plan {
 
 /// What one operation works on.
 struct Call {
-  /// The arrays, by field. Each is in one of the lists and null in the other.
+  /// The arrays, as the regions number them. Each is in one of the lists and null in the other.
   std::vector<std::byte*> on_device;
   std::vector<std::byte*> on_host;
   bool any_on_device = false;
   bool any_on_host = false;
+  /// Whether the rank's own share goes between a host array and a device array.
+  bool crosses_memory = false;
   /// Whether all are from `cudaMalloc`, the one kind that every CUDA-aware MPI takes.
   bool all_plain_device = false;
   Op op = Op::sum;

@@ -20,7 +20,8 @@ enum class Signalling {
 /// When peers write attached arrays directly, on the links where they can.
 enum class Direct { unless_small, never, always };
 
-/// The choices that change a plan's speed and nothing else. All ranks make the same.
+/// The choices that change a plan's speed or its messages to people, and nothing else. All ranks
+/// make the same.
 struct PlanConfig {
   /// Taken by each pair that can, in place of its usual route. It must have been started.
   std::optional<Route> route;
@@ -28,6 +29,7 @@ struct PlanConfig {
   /// Of messages that are copied between device and host memory while they travel.
   std::size_t chunk_bytes = mebibyte;
   Direct direct = Direct::unless_small;
+  bool is_redistribution = false;
 };
 
 }  // namespace halolink::plan

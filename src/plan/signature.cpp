@@ -45,7 +45,7 @@ std::uint32_t signature_of_reduction(Op op, std::uint64_t hash) {
 
 std::uint32_t in_conditional_body(std::uint32_t signature) { return signature | conditional_bit; }
 
-void add_wording(CallSequence& sequence) {
+void add_wording(CallSequence& sequence, bool is_redistribution) {
   const std::string advice = " To compare their calls, set HALOLINK_CHECK_CALLS=on.";
   sequence.name_call = name_call;
   if (sequence.id == CallSequence::reduction_id) {
@@ -56,7 +56,9 @@ void add_wording(CallSequence& sequence) {
     sequence.rule = "All ranks must use the same count, type and operation." + advice;
   } else {
     sequence.name = concat("plan ", sequence.id - CallSequence::first_plan_id);
-    sequence.subject = "the halo exchange of " + sequence.name;
+    sequence.subject =
+        (is_redistribution ? "the redistribution of " : "the halo exchange of ") + sequence.name;
+    if (is_redistribution) sequence.name_call = [](std::uint32_t /*signature*/) { return "copy"; };
     sequence.owner = "the plan";
     sequence.differences = "other fields, depths or attached arrays";
     sequence.rule = "All ranks must use the same subset, operation and attached set." + advice;

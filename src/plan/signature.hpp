@@ -25,7 +25,7 @@ std::uint32_t signature_of_reduction(Op op, std::uint64_t hash);
 std::uint32_t in_conditional_body(std::uint32_t signature);
 
 /// Gives the sequence of a plan or a reduction the words that its errors use.
-void add_wording(CallSequence& sequence);
+void add_wording(CallSequence& sequence, bool is_redistribution);
 
 const char* name_of(Op op);
 

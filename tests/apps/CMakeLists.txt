@@ -28,6 +28,8 @@ add_bench_run(own-grid 6 halo --global-cells 37 x 30 X 21 --split 1x0x2 --period
               --fields 5 --type Float --label "=1+1, \"$a$\"")
 add_bench_run(plane 2 halo --cells 16x9x1 --periodic none --ghosts 3)
 add_bench_run(host 2 halo --cells 9^3 --list-owned 50 --list-ghosts 50 --memory host)
+add_bench_run(boxes 2 halo --cases one-box,boxes)
+add_bench_run(transpose 6 transpose --sides 6,70 --routes auto,staged)
 add_bench_run(step.1 1 step --sides 2)
 add_bench_run(step 3 step --sides 4, 50 --routes auto,staged)
 add_bench_run(pingpong 2 pingpong --sizes 0,16,3MB --routes auto,staged)

@@ -43,6 +43,7 @@ add_fortran_test(grids RANKS 1 3)
 add_fortran_test(maps RANKS 3)
 add_fortran_test(messages RANKS 2)
 add_fortran_test(setup RANKS 2)
+add_fortran_test(walls_and_boxes RANKS 1 3)
 
 if(HALOLINK_OPENACC_FLAGS)
   add_fortran_test(openacc RANKS 2 FLAGS "${HALOLINK_OPENACC_FLAGS}"

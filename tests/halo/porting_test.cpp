@@ -109,7 +109,7 @@ TEST_CASE("Only a subset's bytes travel", "[porting]") {
   CHECK(bytes_sent(halo.subset({2, 0}).subset({1}, Ghosts(0).low(1, 1))) == 10 * 8);
   CHECK_THAT(error_of([&] { halo.subset({3}); }), mentions("no field 3"));
   CHECK_THAT(error_of([&] { halo.subset({1, 1}); }), mentions("field 1", "twice"));
-  CHECK_THAT(error_of([&] { halo.subset({}); }), mentions("no field"));
+  CHECK(bytes_sent(halo.subset({})) == 0);
 }
 
 TEST_CASE("A plan describes its peers, routes, regions, bytes and memory", "[porting]") {

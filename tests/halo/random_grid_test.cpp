@@ -4,6 +4,8 @@
 
 #include "support/routes.hpp"
 
+#include <halolink/redistribution.hpp>
+
 #include <algorithm>
 #include <cstring>
 #include <iostream>
@@ -70,19 +72,38 @@ std::vector<Call> random_calls(Dice& dice, const Case& plan) {
   return calls;
 }
 
+/// One field's arrays on this rank, on the host or on the device.
+struct RandomArrays : model::Arrangement {
+  RandomArrays(Dice& dice, const Grid& grid, const model::Field& field, Memory memory)
+      : Arrangement(model::random_arrangement(dice, grid, field)) {
+    const bool on_host = dice.one_in(4) || memory == Memory::host;
+    for (const model::Placing& where : placings)
+      buffers.emplace_back(where.buffer, on_host ? MemoryKind::pageable : usual_memory());
+  }
+
+  /// Returns the array.
+  void* load(std::size_t box, const Bytes& image) {
+    buffers[box].upload(image);
+    return buffers[box].data() + placings[box].array;
+  }
+
+  std::vector<Block> buffers;
+};
+
 /// A case on one communicator. Each rank arranges its arrays in a way of its own.
 class Trial {
  public:
   Trial(const Communicator& comm, const Case& plan)
       : case_(plan), grid_(model::adopt(comm, plan.split)), halo_(make_plan()) {}
 
-  const model::Placing& placing(int field) const { return placings_[field]; }
+  const model::Placing& placing(int field) const { return arrays_[field].placings.front(); }
 
   Halo plan_for(const Call& call) const {
     if (!call.depth) return halo_.subset(call.fields);
     return halo_.subset(call.fields, model::as_ghosts(*call.depth, grid_.axes()));
   }
 
+  /// By field of the call, and then by box.
   std::vector<model::Images> images(const Call& call) const {
     std::vector<model::Images> all;
     for (const int index : call.fields) {
@@ -91,7 +112,10 @@ class Trial {
         field.depth.low[axis] = std::min(field.depth.low[axis], call.depth->low[axis]);
         field.depth.high[axis] = std::min(field.depth.high[axis], call.depth->high[axis]);
       }
-      all.push_back(model::images(case_.split, field, my_rank(), placings_[index], call.op));
+      for (std::size_t box = 0; box < boxes_.size(); ++box) {
+        all.push_back(
+            model::images(case_.split, field, boxes_[box], arrays_[index].placings[box], call.op));
+      }
     }
     return all;
   }
@@ -99,10 +123,9 @@ class Trial {
   /// Collective. Returns the buffers as the call leaves them.
   std::vector<Bytes> run(const Call& call, const std::vector<model::Images>& start) {
     std::vector<void*> arrays;
-    for (std::size_t i = 0; i < start.size(); ++i) {
-      Block& buffer = buffers_[call.fields[i]];
-      buffer.upload(start[i].before);
-      arrays.push_back(buffer.data() + placings_[call.fields[i]].array);
+    for (const int index : call.fields) {
+      for (std::size_t box = 0; box < boxes_.size(); ++box)
+        arrays.push_back(arrays_[index].load(box, start[arrays.size()].before));
     }
     Halo part = plan_for(call);
     if (call.op) {
@@ -116,17 +139,18 @@ class Trial {
     backend().synchronize(nullptr);
     std::vector<Bytes> results;
     results.reserve(start.size());
-    for (const int index : call.fields) results.push_back(buffers_[index].download());
+    for (const int index : call.fields)
+      for (const Block& buffer : arrays_[index].buffers) results.push_back(buffer.download());
     return results;
   }
 
  private:
   /// Whether `size` reaches the last ghost, and asks for no more than the buffer has.
-  bool has_right_size(const Layout& layout, const model::Field& field,
+  bool has_right_size(const Layout& layout, const model::Field& field, std::size_t box,
                       const model::Placing& where) const {
     const int element = field.type.bytes();
-    const std::int64_t end = where.array + static_cast<std::int64_t>(layout.size()) * element;
-    Box array = model::array_of(case_.split, field, my_rank(), where.ghosts);
+    const std::int64_t end = where.array + static_cast<std::int64_t>(layout.size(box)) * element;
+    Box array = model::array_of(case_.split, field, boxes_[box], where.ghosts);
     if (array.empty()) return end <= where.buffer;
     for (std::int64_t& index : array.high) --index;
     return where.offset(array.high, field.components - 1) + element <= end && end <= where.buffer;
@@ -136,20 +160,18 @@ class Trial {
     Dice dice(pattern_for(case_.seed, my_rank()));
     std::vector<Layout> layouts;
     for (const model::Field& field : case_.fields) {
-      const auto [layout, where] = model::random_arrangement(dice, grid_, field);
-      const bool on_host = dice.one_in(4) || case_.memory == Memory::host;
-      CHECK(has_right_size(layout, field, where));
-      layouts.push_back(layout);
-      placings_.push_back(where);
-      buffers_.emplace_back(where.buffer, on_host ? MemoryKind::pageable : usual_memory());
+      const RandomArrays& arrays = arrays_.emplace_back(dice, grid_, field, case_.memory);
+      for (std::size_t box = 0; box < boxes_.size(); ++box)
+        CHECK(has_right_size(arrays.layout, field, box, arrays.placings[box]));
+      layouts.push_back(arrays.layout);
     }
     return {grid_, layouts, {case_.memory}};
   }
 
   const Case& case_;
+  std::vector<int> boxes_ = case_.split.boxes_of(my_rank());
   Grid grid_;
-  std::vector<model::Placing> placings_;
-  std::vector<Block> buffers_;
+  std::vector<RandomArrays> arrays_;
   Halo halo_;
 };
 
@@ -165,7 +187,7 @@ std::size_t unlike_sums(const Case& plan, const model::Placing& placing, const B
       const auto terms = model::sources(plan.split, field, {my_rank(), point}, component);
       if (terms.size() < 2) continue;
       const Point& at = terms.front().point;
-      Sum& sum = mine.emplace_back(Sum{terms.front().rank, component, at[0], at[1], at[2], at[3]});
+      Sum& sum = mine.emplace_back(Sum{terms.front().box, component, at[0], at[1], at[2], at[3]});
       std::memcpy(&sum.back(), &result[placing.offset(point, component)], field.type.bytes());
     }
   }
@@ -187,6 +209,37 @@ std::size_t unlike_sums(const Case& plan, const model::Placing& placing, const B
   return unlike;
 }
 
+/// Collective.
+void check_random_calls(Dice& dice, Case& plan, const std::vector<RouteMix>& routes) {
+  if (dice.one_in(6)) plan.memory = Memory::host;
+  const std::vector<Call> calls = random_calls(dice, plan);
+  INFO("--seed " << plan.seed << " --cases 1: " << describe(plan.split));
+
+  std::vector<std::vector<model::Images>> images;
+  with_each(routes, [&](const Communicator& comm) {
+    Trial trial(comm, plan);
+    for (std::size_t step = 0; step < calls.size(); ++step) {
+      const Call& call = calls[step];
+      if (images.size() == step) images.push_back(trial.images(call));
+      const std::vector<Bytes> results = trial.run(call, images[step]);
+      for (std::size_t i = 0; i < results.size(); ++i) {
+        const model::Field& field =
+            plan.fields[call.fields[i * call.fields.size() / results.size()]];
+        INFO(call.name << ", array " << i << ": " << describe(field, plan.split.axes));
+        const Bytes& expected = images[step][i].after;
+        CHECK((results[i] == expected ? 0 : differences(results[i], expected)) == 0);
+      }
+      if (!call.op) CHECK_NOTHROW(trial.plan_for(call).self_check());
+    }
+  });
+}
+
+/// Two of those, so that all get their turn over the seeds.
+std::vector<RouteMix> some_routes_for(std::uint64_t seed) {
+  const std::vector<RouteMix> routes = routes_for(seed);
+  return {routes[seed % (routes.size() - 1)], routes.back()};
+}
+
 }  // namespace
 
 TEST_CASE("Random plans on random grids match a serial model", "[random]") {
@@ -196,23 +249,71 @@ TEST_CASE("Random plans on random grids match a serial model", "[random]") {
     for (int count = dice.between(1, 3); count > 0; --count) {
       plan.fields.push_back(model::random_field(dice, plan.split.axes));
     }
-    if (dice.one_in(6)) plan.memory = Memory::host;
-    const std::vector<Call> calls = random_calls(dice, plan);
-    INFO("--seed " << seed << " --cases 1: " << describe(plan.split));
+    check_random_calls(dice, plan, routes_for(seed));
+  }
+}
 
-    std::vector<std::vector<model::Images>> images;
-    with_each(routes_for(seed), [&](const Communicator& comm) {
-      Trial trial(comm, plan);
-      for (std::size_t step = 0; step < calls.size(); ++step) {
-        const Call& call = calls[step];
-        if (images.size() == step) images.push_back(trial.images(call));
-        const std::vector<Bytes> results = trial.run(call, images[step]);
-        for (std::size_t i = 0; i < results.size(); ++i) {
-          INFO(call.name << ": " << describe(plan.fields[call.fields[i]], plan.split.axes));
-          const Bytes& expected = images[step][i].after;
-          CHECK((results[i] == expected ? 0 : differences(results[i], expected)) == 0);
+TEST_CASE("Random walls, boxes and holes match a serial model", "[random][walls][boxes]") {
+  for (const std::uint64_t seed : seeds(job().cases)) {
+    Dice dice(pattern_for(seed, 1));
+    Case plan{seed, model::random_split(dice, rank_count())};
+    for (std::int64_t& periodic : plan.split.periodic) periodic *= dice.between(0, 1);
+    if (!dice.one_in(3)) plan.split = model::random_boxes(dice, plan.split, rank_count());
+    for (int count = dice.between(1, 2); count > 0; --count) {
+      model::Field& field = plan.fields.emplace_back(model::random_field(dice, plan.split.axes));
+      if (!dice.one_in(5)) model::add_random_walls(dice, plan.split, field);
+    }
+    check_random_calls(dice, plan, some_routes_for(seed));
+  }
+}
+
+TEST_CASE("Random redistributions match a serial model", "[random][redistribution]") {
+  for (const std::uint64_t seed : seeds(job().cases)) {
+    Dice dice(pattern_for(seed, 2));
+    model::Split shape = model::random_split(dice, rank_count());
+    // Long axes are transposed in blocks.
+    if (shape.axes == 2 && dice.one_in(2)) shape.cells = {dice.between(30, 90), 70, 1, 1};
+    const auto draw_split = [&] {
+      return dice.one_in(2) ? model::random_split(dice, shape, rank_count())
+                            : model::random_boxes(dice, shape, rank_count());
+    };
+    const model::Split from = draw_split();
+    const model::Split to = draw_split();
+    const model::Field field = model::random_field(dice, shape.axes);
+    const Memory memory = dice.one_in(6) ? Memory::host : Memory::automatic;
+    INFO("--seed " << seed << " --cases 1: " << describe(from) << " to " << describe(to) << ": "
+                   << describe(field, shape.axes));
+
+    with_each(some_routes_for(seed), [&](const Communicator& comm) {
+      const Grid from_grid = model::adopt(comm, from);
+      const Grid to_grid = model::adopt(comm, to);
+      Dice own(pattern_for(seed, my_rank()));
+      RandomArrays source(own, from_grid, field, memory);
+      RandomArrays target(own, to_grid, field, memory);
+      Redistribution plan(from_grid, source.layout, to_grid, target.layout, memory);
+      for (int step = 0; step < 2; ++step) {
+        model::Field values = field;
+        values.values += step;
+        std::vector<const void*> sources;
+        std::vector<void*> targets;
+        std::vector<Bytes> expected;
+        for (const int box : from.boxes_of(my_rank())) {
+          const std::size_t own_box = sources.size();
+          expected.push_back(model::images(from, values, box, source.placings[own_box], {}).before);
+          sources.push_back(source.load(own_box, expected.back()));
         }
-        if (!call.op) CHECK_NOTHROW(trial.plan_for(call).self_check());
+        for (const int box : to.boxes_of(my_rank())) {
+          const std::size_t own_box = targets.size();
+          const auto image = model::redistributed(from, to, values, box, target.placings[own_box]);
+          expected.push_back(image.after);
+          targets.push_back(target.load(own_box, image.before));
+        }
+        plan.copy(sources, targets);
+        backend().synchronize(nullptr);
+        auto next = expected.begin();
+        for (const RandomArrays* side : {&source, &target})
+          for (const Block& buffer : side->buffers)
+            CHECK(differences(buffer.download(), *next++) == 0);
       }
     });
   }

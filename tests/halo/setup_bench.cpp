@@ -96,7 +96,7 @@ void measure_geometry(const Communicator& comm) {
         .choose_message_routes();
   });
   halo::Decomposition grid{3, {4096, 4096, 4096, 1}, {true, true, true}, {}};
-  const double splitting = median_seconds([&] { grid.boxes = halo::split(grid, nodes, {}); });
+  const double splitting = median_seconds([&] { grid.assign(halo::split(grid, nodes, {})); });
   const double planning =
       median_seconds([&] { peers = halo::grid_exchange(grid, ranks / 2, {field}).peers.size(); });
   if (comm.rank() != 0) return;

@@ -31,10 +31,10 @@ std::int64_t cells_crossing(const halo::Decomposition& grid, const std::vector<i
 std::pair<std::int64_t, std::int64_t> crossings(const std::vector<int>& node_of) {
   halo::Decomposition aware = periodic_cube(240);
   halo::Decomposition blind = aware;
-  aware.boxes = halo::split(aware, node_of, {});
+  aware.assign(halo::split(aware, node_of, {}));
   blind.boxes = halo::split(blind, std::vector<int>(node_of.size()), {});
   for (int rank = 0; rank < static_cast<int>(node_of.size()); ++rank) {
-    halo::require_no_overlap(aware, rank);
+    halo::require_no_overlap("split", aware, rank);
   }
   halo::require_no_gap(aware);
   return {cells_crossing(aware, node_of), cells_crossing(blind, node_of)};

@@ -42,3 +42,13 @@ foreach(header IN LISTS headers)
 endforeach()
 run("${CMAKE_COMMAND}" -E chdir "${work}"
     xargs -a list -n 1 -P ${cores} "${program}" ${flags} "-I${include_dir}")
+
+if(extension STREQUAL "cpp")
+  execute_process(COMMAND "${program}" ${flags} -std=c++14 "-I${include_dir}"
+                          "${work}/halolink_halolink_hpp.cpp" ERROR_VARIABLE output)
+  string(REGEX MATCHALL ": error:" errors "${output}")
+  expect_output("C\\+\\+17")
+  if(NOT errors STREQUAL ": error:")
+    message(FATAL_ERROR "C++14 should get one error, but got:\n${output}")
+  endif()
+endif()

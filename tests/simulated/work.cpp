@@ -169,12 +169,13 @@ void enqueue_flagged_copy(const Memory& memory, Streams& streams, const device::
 
 void enqueue_kernel(const Memory& memory, Streams& streams, const device::Kernel& kernel,
                     Stream stream) {
-  if (kernel.field_count > device::max_fields) {
+  if (kernel.field_count > device::max_fields && kernel.field_table == nullptr) {
     fail("simulated device: launch: ", kernel.field_count, " fields do not fit the parameters");
   }
   const std::vector<std::byte*> fields(kernel.fields, kernel.fields + kernel.field_count);
   streams.enqueue(stream, [&memory, fields, launched = kernel]() mutable {
-    launched.fields = fields.data();
+    launched.fields = launched.field_table != nullptr ? checked_reach(memory, launched.field_table)
+                                                      : fields.data();
     run_kernel(memory, launched);
   });
 }

@@ -23,7 +23,11 @@ struct Split {
   int axes = 1;
   Point cells{1, 1, 1, 1};
   Point periodic{};
-  std::vector<Box> boxes;  ///< By rank.
+  std::vector<Box> boxes;   ///< Cells that are in none are holes.
+  std::vector<int> owners;  ///< By box.
+  bool is_one_a_rank = true;
+
+  std::vector<int> boxes_of(int rank) const;
 };
 
 /// An element is a few numbers of one kind, its lanes: two for a complex number.
@@ -40,6 +44,15 @@ struct Type {
   }
 };
 
+struct WallRule {
+  int axis;
+  Side side;
+  std::optional<int> component;
+  Wall::Kind kind;
+  int shift = 0;
+  std::array<int, 2> value{};  ///< The second is for the imaginary part.
+};
+
 /// What all ranks agree on.
 struct Field {
   Type type{};
@@ -49,6 +62,7 @@ struct Field {
   bool wall_ghosts = false;
   Point nodes{};
   SharedPlanes shared = SharedPlanes::leave;
+  std::vector<WallRule> walls;  ///< A later one wins.
   /// Seeds the choice of components by direction.
   std::optional<std::uint64_t> choice;
   /// Seeds the values. They differ on every rank, in ghosts and on shared planes too.
@@ -60,7 +74,7 @@ struct Field {
   bool wants(int component, const Direction& direction) const;
 };
 
-/// Where one rank keeps a field, in bytes from the start of a buffer that has room to spare.
+/// Where a field lies for one box, in bytes from the start of a buffer that has room to spare.
 struct Placing {
   Sides ghosts;
   std::int64_t array = 0;
@@ -73,28 +87,32 @@ struct Placing {
   std::int64_t offset(const Point& point, int component) const;
 };
 
-/// An element of a rank's array. The point counts from its first owned cell.
+/// An element of a box's array. The point counts from its first owned cell.
 struct Place {
-  int rank;
+  int box;
   Point point;
 };
 
 std::vector<Point> points_in(const Box& box);
-/// What `rank` holds, with `ghosts` round it. Empty if it owns nothing.
-Box array_of(const Split& split, const Field& field, int rank, const Sides& ghosts);
+/// What `box` holds, with `ghosts` round it. Empty if it has no cell.
+Box array_of(const Split& split, const Field& field, int box, const Sides& ghosts);
 
-/// The elements whose sum an exchange leaves in `place`. Empty if it is to be left alone.
+/// The elements whose sum an exchange takes for `place`. Empty if there is none.
 std::vector<Place> sources(const Split& split, const Field& field, const Place& place,
                            int component);
 
-/// A rank's whole buffer, before and after a call.
+/// A box's whole buffer, before and after a call.
 struct Images {
   Bytes before;
   Bytes after;
 };
 
 /// Of an exchange, or with `op` of an accumulation.
-Images images(const Split& split, const Field& field, int rank, const Placing& placing,
+Images images(const Split& split, const Field& field, int box, const Placing& placing,
               std::optional<Op> op);
+
+/// Of a box of `to`, for a redistribution from the arrays that `images` gives the boxes of `from`.
+Images redistributed(const Split& from, const Split& to, const Field& field, int box,
+                     const Placing& placing);
 
 }  // namespace halolink::test::model

@@ -36,6 +36,12 @@ class Dice {
 
 /// Cuts boxes in two at random, so it is seldom a tensor product, and may leave ranks empty.
 Split random_split(Dice& dice, int ranks);
+/// Another split of the same cells.
+Split random_split(Dice& dice, const Split& shape, int ranks);
+/// The same, with any number of boxes a rank, and often with holes.
+Split random_boxes(Dice& dice, const Split& shape, int ranks);
+/// Gives the field some rules for walls.
+void add_random_walls(Dice& dice, const Split& split, Field& field);
 Sides random_depth(Dice& dice, int axes);
 Field random_field(Dice& dice, int axes);
 /// Of `float` or `double`, on nodes that are summed, with values that every sum rounds.
@@ -45,10 +51,10 @@ Field random_inexact_field(Dice& dice, int axes);
 Grid adopt(const Communicator& comm, const Split& split);
 Ghosts as_ghosts(const Sides& sides, int axes);
 
-/// One array, as the library is told of it and as the model knows it.
+/// The arrays of a field, as the library is told of them and as the model knows them.
 struct Arrangement {
   Layout layout;
-  Placing placing;
+  std::vector<Placing> placings;  ///< By box of this rank.
 };
 
 /// Draws spare ghosts, padding, index order, and a pitch or strides.

@@ -17,6 +17,13 @@ halolink_box box_of(const Box& box) {
   return result;
 }
 
+void store_boxes(const Call& call, const std::vector<Box>& found, std::vector<halolink_box>& kept,
+                 const halolink_box** boxes, std::size_t* count) {
+  kept.resize(found.size());
+  std::transform(found.begin(), found.end(), kept.begin(), box_of);
+  std::tie(ARG(boxes), ARG(count)) = std::pair(kept.data(), kept.size());
+}
+
 Integers list_of(const Call& call, const std::int64_t* items, std::size_t count, const char* name) {
   return Integers::copy_of(call.list(items, count, name), count);
 }
@@ -52,6 +59,20 @@ int halolink_grid_adopt_cartesian(const halolink_communicator* comm, int axes,
                  Grid::adopt_cartesian(ARG(comm).value, per_axis(call, axes, extent, "extent")));
 }
 
+int halolink_grid_adopt_boxes(const halolink_communicator* comm, int axes, const int64_t* cells,
+                              const halolink_box* boxes, size_t count, const int* periodic,
+                              halolink_grid** grid) {
+  return guarded_create(__func__, grid, [&](const Call& call) {
+    std::vector<Box> owned(count);
+    for (std::size_t i = 0; i < count; ++i) {
+      std::copy_n(call.list(boxes, count, "boxes")[i].low, max_axes, owned[i].low.begin());
+      std::copy_n(boxes[i].high, max_axes, owned[i].high.begin());
+    }
+    return Grid::adopt_boxes(ARG(comm).value, per_axis(call, axes, cells, "cells"), owned,
+                             flags_per_axis(call, axes, periodic, "periodic"));
+  });
+}
+
 void halolink_grid_destroy(halolink_grid* grid) { delete grid; }
 
 int halolink_grid_axes(const halolink_grid* grid, int* axes) {
@@ -76,13 +97,34 @@ int halolink_grid_interior(const halolink_grid* grid, halolink_ghosts radius, ha
 
 int halolink_grid_boundary(const halolink_grid* grid, halolink_ghosts radius,
                            const halolink_box** boxes, size_t* count) {
-  return guarded(__func__, [&](const Call& call) {
-    thread_local std::vector<halolink_box> kept;
-    const std::vector<Box> boundary = ARG(grid).value.boundary(ghosts_of(radius));
-    kept.resize(boundary.size());
-    std::transform(boundary.begin(), boundary.end(), kept.begin(), box_of);
-    std::tie(ARG(boxes), ARG(count)) = std::pair(kept.data(), kept.size());
-  });
+  thread_local std::vector<halolink_box> kept;
+  return GUARDED(
+      store_boxes(call, ARG(grid).value.boundary(ghosts_of(radius)), kept, boxes, count));
+}
+
+int halolink_grid_boxes(const halolink_grid* grid, const halolink_box** boxes, size_t* count) {
+  thread_local std::vector<halolink_box> kept;
+  return GUARDED(store_boxes(call, ARG(grid).value.boxes(), kept, boxes, count));
+}
+
+int halolink_grid_interior_of(const halolink_grid* grid, int64_t index, halolink_ghosts radius,
+                              halolink_box* box) {
+  return GUARDED(ARG(box) =
+                     box_of(ARG(grid).value.interior(ghosts_of(radius), box_index_of(index))));
+}
+
+int halolink_grid_boundary_of(const halolink_grid* grid, int64_t index, halolink_ghosts radius,
+                              const halolink_box** boxes, size_t* count) {
+  thread_local std::vector<halolink_box> kept;
+  return GUARDED(store_boxes(call, ARG(grid).value.boundary(ghosts_of(radius), box_index_of(index)),
+                             kept, boxes, count));
+}
+
+int halolink_grid_beyond_wall(const halolink_grid* grid, int64_t index, int axis, int side,
+                              halolink_ghosts ghosts, halolink_box* box) {
+  return GUARDED(ARG(box) = box_of(ARG(grid).value.beyond_wall(
+                     axis, checked_enum_of(call, side, Side::both, "halolink_side"),
+                     ghosts_of(ghosts), box_index_of(index))));
 }
 
 int halolink_index_map_create(const halolink_communicator* comm, const int64_t* owned,
@@ -109,4 +151,9 @@ void halolink_index_map_destroy(halolink_index_map* map) { delete map; }
 
 int halolink_index_map_size(const halolink_index_map* map, size_t* size) {
   return GUARDED(ARG(size) = ARG(map).value.size());
+}
+
+int halolink_index_map_owners(const halolink_index_map* map, const int** owners) {
+  thread_local std::vector<int> kept;
+  return GUARDED(kept = ARG(map).value.owners(); ARG(owners) = kept.data());
 }

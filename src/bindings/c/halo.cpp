@@ -1,5 +1,4 @@
-#include "bindings/c/handles.hpp"
-#include "bindings/c/values.hpp"
+#include "bindings/c/plans.hpp"
 
 #include <string>
 #include <tuple>
@@ -10,12 +9,8 @@ using namespace halolink::c;
 
 namespace {
 
-/// Valid until the thread's next call. It is kept, so that an exchange allocates nothing.
-const std::vector<void*>& arrays_of(const Call& call, void* const* arrays, std::size_t count) {
-  thread_local std::vector<void*> kept;
-  kept.assign(call.list(arrays, count, "arrays"), arrays + count);
-  return kept;
-}
+std::size_t count_boxes(const Grid& grid) { return grid.boxes().size(); }
+std::size_t count_boxes(const IndexMap& /*map*/) { return 1; }
 
 template <class Domain>
 halolink_halo plan_for(const Call& call, const Domain& domain, halolink_layout* const* fields,
@@ -30,10 +25,10 @@ halolink_halo plan_for(const Call& call, const Domain& domain, halolink_layout* 
   for (std::size_t i = 0; i < count; ++i) {
     layouts.push_back(call(call.list(fields, count, "fields")[i], "a layout").value);
   }
-  // The plan comes first, since it reports a bad layout on all ranks together.
   halolink_halo halo{Halo(domain, layouts, chosen), {}};
-  for (std::size_t i = 0; i < count; ++i)
-    halo.fields.push_back({fields[i]->type, layouts[i].size()});
+  for (std::size_t i = 0; i < count; ++i) {
+    halo.fields.push_back(arrays_for(*fields[i], count_boxes(domain)));
+  }
   return halo;
 }
 
@@ -97,14 +92,16 @@ int halolink_halo_detach(halolink_halo* halo, void* const* arrays, size_t count)
 
 int halolink_halo_self_check(halolink_halo* halo) { return GUARDED(ARG(halo).value.self_check()); }
 
-int halolink_halo_field(const halolink_halo* halo, size_t field, halolink_type* type,
+int halolink_halo_field(const halolink_halo* halo, size_t index, halolink_type* type,
                         size_t* size) {
   return guarded(__func__, [&](const Call& call) {
-    const std::vector<halolink_halo::Field>& fields = ARG(halo).fields;
-    if (field >= fields.size()) {
-      call.refuse("the plan has only ", fields.size(), " fields. Pass one array a field.");
+    const std::vector<FieldArrays>& fields = ARG(halo).fields;
+    const std::size_t boxes = fields.empty() ? 0 : fields.front().sizes.size();
+    if (index >= fields.size() * boxes) {
+      call.refuse("the plan takes only ", fields.size() * boxes, " arrays.");
     }
-    std::tie(ARG(type), ARG(size)) = std::pair(fields[field].type, fields[field].size);
+    const FieldArrays& field = fields[index / boxes];
+    std::tie(ARG(type), ARG(size)) = std::pair(field.type, field.sizes[index % boxes]);
   });
 }
 
@@ -114,21 +111,11 @@ int halolink_halo_capturable(const halolink_halo* halo, int* capturable) {
 
 int halolink_halo_peers(const halolink_halo* halo, const halolink_halo_peer** peers,
                         size_t* count) {
-  return guarded(__func__, [&](const Call& call) {
-    thread_local std::vector<halolink_halo_peer> kept;
-    kept.clear();
-    for (const HaloPeer& peer : ARG(halo).value.peers()) {
-      kept.push_back({peer.rank, number_of(peer.route), peer.send_bytes, peer.receive_bytes});
-    }
-    std::tie(ARG(peers), ARG(count)) = std::pair(kept.data(), kept.size());
-  });
+  return GUARDED(store_peers(call, ARG(halo).value, peers, count));
 }
 
 int halolink_halo_memory_use(const halolink_halo* halo, halolink_memory_use* use) {
-  return guarded(__func__, [&](const Call& call) {
-    const MemoryUse held = ARG(halo).value.memory_use();
-    ARG(use) = {held.device, held.host};
-  });
+  return GUARDED(ARG(use) = memory_use_of(ARG(halo).value.memory_use()));
 }
 
 int halolink_halo_describe(const halolink_halo* halo, const char** text) {

@@ -1,14 +1,24 @@
 #pragma once
 
-// What the C interface's opaque handles hold, and how it calls them.
+// What the C interface's opaque handles hold.
 
-#include "core/access.hpp"
+#include "bindings/untyped.hpp"
 
 #include <halolink.h>
 #include <halolink/halolink.hpp>
 
 #include <cstddef>
 #include <vector>
+
+namespace halolink::c {
+
+/// What a plan expects of one field's arrays.
+struct FieldArrays {
+  halolink_type type;
+  std::vector<std::size_t> sizes;  ///< For each box.
+};
+
+}  // namespace halolink::c
 
 // NOLINTBEGIN(readability-identifier-naming): the names are C's.
 
@@ -48,51 +58,14 @@ struct halolink_layout {
 };
 
 struct halolink_halo {
-  struct Field {
-    halolink_type type;
-    std::size_t size;
-  };
-
   halolink::Halo value;
-  std::vector<Field> fields;
+  std::vector<halolink::c::FieldArrays> fields;
+};
+
+struct halolink_redistribution {
+  halolink::Redistribution value;
+  halolink::c::FieldArrays source;
+  halolink::c::FieldArrays target;
 };
 
 // NOLINTEND(readability-identifier-naming)
-
-namespace halolink::detail {
-
-/// The calls behind the C++ interface's templates, which take the element type as a value.
-struct Access::Untyped {
-  using Out = Communicator::Message<const void*>;
-  using In = Communicator::Message<void*>;
-
-  static void send(const Communicator& comm, const Out& message, Stream stream) {
-    comm.post_send(message, stream, /*blocks=*/true).wait();
-  }
-  static Status recv(const Communicator& comm, const In& message, Stream stream) {
-    return comm.post_receive(message, stream, /*blocks=*/true).wait();
-  }
-  static Request isend(const Communicator& comm, const Out& message, Stream stream) {
-    return comm.post_send(message, stream, /*blocks=*/false);
-  }
-  static Request irecv(const Communicator& comm, const In& message, Stream stream) {
-    return comm.post_receive(message, stream, /*blocks=*/false);
-  }
-  static Status sendrecv(const Communicator& comm, const Out& out, const In& in, Stream stream) {
-    return comm.send_and_receive(out, in, stream);
-  }
-  static std::optional<Status> probe(const Communicator& comm, int source, int tag,
-                                     std::size_t element_size, bool block) {
-    return comm.find_message(source, tag, element_size, block);
-  }
-  static void allreduce(const Communicator& comm, const void* in, void* out, std::size_t count,
-                        Element element, Op op, Stream stream) {
-    comm.reduce(in, out, count, element, op, stream);
-  }
-  static Layout layout(const Grid& grid, Element element, const Ghosts& ghosts) {
-    return grid.dense_layout(element, ghosts);
-  }
-  static Layout layout(const IndexMap& map, Element element) { return map.dense_layout(element); }
-};
-
-}  // namespace halolink::detail

@@ -30,6 +30,11 @@ int halolink_layout_size(const halolink_layout* layout, size_t* size) {
   return GUARDED(ARG(size) = ARG(layout).value.size());
 }
 
+int halolink_layout_size_of(const halolink_layout* layout, int64_t box, size_t* size) {
+  return GUARDED(ARG(size) = box == HALOLINK_ONLY_BOX ? ARG(layout).value.size()
+                                                      : ARG(layout).value.size(box));
+}
+
 int halolink_layout_set_components(halolink_layout* layout, int64_t count, int order) {
   return GUARDED(
       layout->value = ARG(layout).value.with_components(
@@ -60,6 +65,13 @@ int halolink_layout_set_strides(halolink_layout* layout, int axes, const int64_t
                      per_axis(call, axes, strides, "strides"), component_stride));
 }
 
+int halolink_layout_set_shape(halolink_layout* layout, int count, const int64_t* extents,
+                              const int64_t* strides) {
+  return GUARDED(layout->value =
+                     ARG(layout).value.with_shape(per_axis(call, count, extents, "extents"),
+                                                  per_axis(call, count, strides, "strides")));
+}
+
 int halolink_layout_set_depth(halolink_layout* layout, halolink_ghosts depth) {
   return GUARDED(layout->value = ARG(layout).value.with_depth(ghosts_of(depth)));
 }
@@ -88,4 +100,22 @@ int halolink_layout_set_on_nodes(halolink_layout* layout, int axes, const int* f
 
 int halolink_layout_set_carrying_wall_ghosts(halolink_layout* layout) {
   return GUARDED(layout->value = ARG(layout).value.carrying_wall_ghosts());
+}
+
+int halolink_layout_set_wall(halolink_layout* layout, int axis, int side, const halolink_wall* wall,
+                             int component) {
+  return guarded(__func__, [&](const Call& call) {
+    constexpr int zero = 0;
+    const auto& [given_kind, value, given_type, shift] = ARG(wall);
+    const auto kind = checked_enum_of(call, given_kind, Wall::Kind::constant, "halolink_wall_kind");
+    if (value != nullptr && kind != Wall::Kind::odd && kind != Wall::Kind::constant) {
+      call.refuse("a mirror or an edge takes no value.");
+    }
+    const halolink_type type = given_type != 0 ? given_type : ARG(layout).type;
+    const Wall rule = value == nullptr ? Untyped::wall(kind, Element::of<int>(), &zero)
+                                       : Untyped::wall(kind, element_of(call, type), value);
+    layout->value = ARG(layout).value.with_wall(
+        axis, checked_enum_of(call, side, Side::both, "halolink_side"), rule.shifted(shift),
+        component == HALOLINK_ALL_COMPONENTS ? std::nullopt : std::optional(component));
+  });
 }

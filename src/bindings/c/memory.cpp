@@ -5,10 +5,7 @@ using namespace halolink;
 using namespace halolink::c;
 
 int halolink_process_memory_use(halolink_memory_use* use) {
-  return guarded(__func__, [&](const Call& call) {
-    const MemoryUse held = memory_use();
-    ARG(use) = {held.device, held.host};
-  });
+  return GUARDED(ARG(use) = memory_use_of(memory_use()));
 }
 
 int halolink_pool_create(const halolink_communicator* comm, const char* size,

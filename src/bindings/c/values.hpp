@@ -9,6 +9,7 @@
 #include <halolink/ghosts.hpp>
 #include <halolink/index_map.hpp>
 #include <halolink/integers.hpp>
+#include <halolink/memory_use.hpp>
 #include <halolink/options.hpp>
 
 #include <algorithm>
@@ -68,6 +69,11 @@ Integers flags_per_axis(const Call& call, int axes, const int* flags, const char
 Entries listed_entries(Integers list);
 Element element_of(const Call& call, halolink_type type);
 Ghosts ghosts_of(const halolink_ghosts& widths);
+inline halolink_memory_use memory_use_of(MemoryUse held) { return {held.device, held.host}; }
+/// Empty for `HALOLINK_ONLY_BOX`.
+inline std::optional<Integer> box_index_of(std::int64_t index) {
+  return index == HALOLINK_ONLY_BOX ? std::nullopt : std::optional<Integer>(index);
+}
 /// A `halolink_switch` for a setting that is only on or off.
 std::optional<bool> flag_of(const Call& call, int value);
 Options options_of(const Call& call, const halolink_options* given);

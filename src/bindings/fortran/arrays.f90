@@ -8,7 +8,7 @@ module halolink_arrays
   use halolink_text
   implicit none
   private
-  public :: halolink_array, description, described, list_in, check_contiguous, take_array
+  public :: halolink_array, description, described, is_list, list_in, check_contiguous, take_array
   public :: type_of, type_name
 
   !> `Description` in descriptor.cpp.
@@ -88,18 +88,28 @@ contains
     if (array%derived) array%contiguous = is_contiguous(argument)
   end function
 
-  !> The elements of `argument` if it is a contiguous list of `halolink_array`, or else null.
-  function list_in(argument) result(list)
+  !> Whether `argument` is a contiguous list of `halolink_array`.
+  logical function is_list(argument)
     class(*), intent(in), target :: argument(..)
-    type(halolink_array), pointer :: list(:)
     type(halolink_array) :: view
     type(description) :: array
 
-    list => null()
+    is_list = .false.
     if (rank(argument) /= 1) return
     if (.not. same_type_as(argument, view)) return
     array = described(argument)
-    if (array%contiguous .and. array%count > 0) call c_f_pointer(array%address, list, [array%count])
+    is_list = array%contiguous .and. array%count >= 0
+  end function
+
+  !> The elements of such a list, or null if it has none.
+  function list_in(argument) result(list)
+    class(*), intent(in), target :: argument(..)
+    type(halolink_array), pointer :: list(:)
+    type(description) :: array
+
+    list => null()
+    array = described(argument)
+    if (array%count > 0) call c_f_pointer(array%address, list, [array%count])
   end function
 
   !> Refuses an array that is not known to be one block of memory. `subject` begins the message.

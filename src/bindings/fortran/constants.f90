@@ -42,6 +42,13 @@ module halolink_constants
   integer, parameter :: halolink_shared_leave = 1, halolink_shared_from_upper = 2, &
                         halolink_shared_from_lower = 3, halolink_shared_sum = 4
 
+  !> An end of an axis.
+  integer, parameter :: halolink_side_low = 1, halolink_side_high = 2, halolink_side_both = 3
+
+  !> How the ghosts beyond a wall are filled.
+  integer, parameter :: halolink_wall_mirror = 1, halolink_wall_odd = 2, halolink_wall_edge = 3, &
+                        halolink_wall_constant = 4
+
   !> How `accumulate` folds.
   integer, parameter :: halolink_sum = 1, halolink_min = 2, halolink_max = 3
 end module halolink_constants

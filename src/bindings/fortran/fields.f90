@@ -6,13 +6,14 @@ module halolink_fields
   use halolink_text
   implicit none
   private
-  public :: take_fields
+  public :: take_fields, c_array_query
 
-  interface
-    integer(c_int) function c_field(halo, field, type, size) bind(c, name="halolink_halo_field")
+  abstract interface
+    !> The type and the size that a plan expects of the array with this `index`.
+    integer(c_int) function c_array_query(plan, index, type, size) bind(c)
       import
-      type(c_ptr), value :: halo
-      integer(c_size_t), value :: field
+      type(c_ptr), value :: plan
+      integer(c_size_t), value :: index
       integer(c_int64_t), intent(out) :: type
       integer(c_size_t), intent(out) :: size
     end function
@@ -20,12 +21,13 @@ module halolink_fields
 
 contains
 
-  !> Fills `addresses`, which has an entry for each field of `halo`. An argument is an array, or a
-  !> list of `halolink_array`. Nothing is allocated unless one is refused.
-  subroutine take_fields(call_name, halo, addresses, code, array1, array2, array3, array4, &
+  !> Fills `addresses`, which has an entry for each field and box of `plan`. An argument is an
+  !> array, or a list of `halolink_array`. If there is no box, the arguments are ignored.
+  subroutine take_fields(call_name, query, plan, addresses, code, array1, array2, array3, array4, &
                          array5, array6, array7, array8)
     character(*), intent(in) :: call_name
-    type(c_ptr), intent(in) :: halo
+    procedure(c_array_query) :: query
+    type(c_ptr), intent(in) :: plan
     type(c_ptr), intent(out) :: addresses(:)
     integer, intent(inout) :: code
     class(*), intent(in), target :: array1(..)
@@ -33,10 +35,11 @@ contains
                                               array6(..), array7(..), array8(..)
     integer :: given
 
-    if (.not. c_associated(halo)) then
+    if (.not. c_associated(plan)) then
       call refuse(code, call_name//": the plan was never created, or has been destroyed.")
       return
     end if
+    if (size(addresses) == 0) return
     given = 0
     call take_argument(array1)
     if (present(array2)) call take_argument(array2)
@@ -48,8 +51,8 @@ contains
     if (present(array8)) call take_argument(array8)
     if (given /= size(addresses)) then
       call refuse(code, call_name//": the number of arrays is "//decimal(given)//", but that "// &
-                  "of the plan's fields is "//decimal(size(addresses))//". Pass one array a "// &
-                  "field, and name the rest, as in stream=s.")
+                  "of the plan's fields is "//decimal(size(addresses))//", counting each box. "// &
+                  "Pass one array for each, and name the rest, as in stream=s.")
     end if
   contains
     subroutine take_argument(argument)
@@ -57,8 +60,9 @@ contains
       type(halolink_array), pointer :: list(:)
       integer :: i
 
-      list => list_in(argument)
-      if (associated(list)) then
+      if (is_list(argument)) then
+        list => list_in(argument)
+        if (.not. associated(list)) return
         do i = 1, size(list)
           call take(described(list(i)))
         end do
@@ -75,19 +79,20 @@ contains
       addresses(given) = array%address
       ! The library takes null from a rank that owns nothing, and from no other.
       if (array%count == 0) addresses(given) = c_null_ptr
-      call check_field(call_name, halo, given, array, code)
+      call check_field(call_name, query, plan, given, array, code)
     end subroutine
   end subroutine
 
-  subroutine check_field(call_name, halo, field, array, code)
+  subroutine check_field(call_name, query, plan, field, array, code)
     character(*), intent(in) :: call_name
-    type(c_ptr), intent(in) :: halo
+    procedure(c_array_query) :: query
+    type(c_ptr), intent(in) :: plan
     integer, intent(in) :: field
     type(description), intent(in) :: array
     integer, intent(inout) :: code
     integer(c_int64_t) :: type, count
 
-    code = c_field(halo, int(field - 1, c_size_t), type, count)
+    code = query(plan, int(field - 1, c_size_t), type, count)
     if (code /= 0) return
     if (.not. array%contiguous .or. array%derived) call check_contiguous(array, subject(), code)
     if (array%type /= type) then

@@ -5,21 +5,22 @@ module halolink_grids
   use halolink_constants
   use halolink_errors
   use halolink_handles
+  use halolink_indices
   use halolink_text
   use halolink_widths
   implicit none
   private
-  public :: halolink_box, halolink_grid
+  public :: halolink_box, halolink_grid, box_count
 
-  !> The cells from `first` to `last`, both included. A rank's first owned cell is the grid's
-  !> `index_base`. Along an unused axis, both are `index_base`.
+  !> The cells from `first` to `last`, both included. They count from the grid's `index_base`,
+  !> which both are along an unused axis.
   type :: halolink_box
     integer :: first(halolink_max_axes) = 1, last(halolink_max_axes) = 0
   end type
 
-  !> A grid of 1 to 4 axes, of which each rank owns one box. Axes count from 1, and cells from the
-  !> `index_base` that it was made with, by default 1. Its lists have an entry for each axis. Making
-  !> one is collective, and if one rank's input is wrong, all fail.
+  !> A grid of 1 to 4 axes, of which each rank owns a box, or several. Axes count from 1, and cells
+  !> from the `index_base` that it was made with, by default 1. Its lists of numbers have an entry
+  !> for each axis. Making one is collective, and if one rank's input is wrong, all fail.
   type, extends(halolink_handle) :: halolink_grid
     private
     integer :: index_base = 1
@@ -27,12 +28,13 @@ module halolink_grids
     generic :: create => create_from_int, create_from_int64
     generic :: adopt => adopt_from_int, adopt_from_int64
     procedure, private :: create_from_int, create_from_int64, adopt_from_int, adopt_from_int64
-    procedure :: adopt_cartesian, destroy
+    procedure :: adopt_cartesian, adopt_boxes, destroy
     procedure :: axes => axis_count
     procedure :: cells => global_cells
     procedure :: extent => owned_cells
     procedure :: first => first_owned_cell
-    procedure :: interior, boundary
+    procedure :: boxes => owned_boxes
+    procedure :: interior, boundary, beyond_wall
   end type
 
   type, bind(c) :: c_box
@@ -81,16 +83,45 @@ module halolink_grids
       integer(c_int64_t), intent(in) :: extent(*)
       type(c_ptr), intent(out) :: grid
     end function
-    integer(c_int) function c_interior(grid, radius, box) bind(c, name="halolink_grid_interior")
+    integer(c_int) function c_adopt_boxes(comm, axes, cells, boxes, count, periodic, grid) &
+      bind(c, name="halolink_grid_adopt_boxes")
+      import
+      type(c_ptr), value :: comm
+      integer(c_int), value :: axes
+      integer(c_int64_t), intent(in) :: cells(*)
+      type(c_box), intent(in) :: boxes(*)
+      integer(c_size_t), value :: count
+      integer(c_int), intent(in) :: periodic(*)
+      type(c_ptr), intent(out) :: grid
+    end function
+    integer(c_int) function c_boxes(grid, boxes, count) bind(c, name="halolink_grid_boxes")
       import
       type(c_ptr), value :: grid
+      type(c_ptr), intent(inout) :: boxes
+      integer(c_size_t), intent(inout) :: count
+    end function
+    integer(c_int) function c_beyond_wall(grid, index, axis, side, ghosts, box) &
+      bind(c, name="halolink_grid_beyond_wall")
+      import
+      type(c_ptr), value :: grid
+      integer(c_int64_t), value :: index
+      integer(c_int), value :: axis, side
+      type(c_ghosts), value :: ghosts
+      type(c_box), intent(inout) :: box
+    end function
+    integer(c_int) function c_interior(grid, index, radius, box) &
+      bind(c, name="halolink_grid_interior_of")
+      import
+      type(c_ptr), value :: grid
+      integer(c_int64_t), value :: index
       type(c_ghosts), value :: radius
       type(c_box), intent(inout) :: box
     end function
-    integer(c_int) function c_boundary(grid, radius, boxes, count) &
-      bind(c, name="halolink_grid_boundary")
+    integer(c_int) function c_boundary(grid, index, radius, boxes, count) &
+      bind(c, name="halolink_grid_boundary_of")
       import
       type(c_ptr), value :: grid
+      integer(c_int64_t), value :: index
       type(c_ghosts), value :: radius
       type(c_ptr), intent(inout) :: boxes
       integer(c_size_t), intent(inout) :: count
@@ -202,6 +233,38 @@ contains
     call set_handle(self, handle)
   end subroutine
 
+  !> Each rank gives any number of `boxes`, in global indices. Cells in no box are holes.
+  subroutine adopt_boxes(self, comm, cells, boxes, periodic, index_base, ierr)
+    class(halolink_grid), intent(out) :: self
+    type(halolink_communicator), intent(in) :: comm
+    integer, intent(in) :: cells(:)
+    type(halolink_box), intent(in) :: boxes(:)
+    logical, intent(in) :: periodic(:)
+    integer, intent(in), optional :: index_base
+    integer, intent(out), optional :: ierr
+    type(c_box), allocatable :: owned(:)
+    type(c_ptr) :: handle
+    logical :: same_length
+    integer :: code, i
+
+    if (present(index_base)) self%index_base = index_base
+    allocate (owned(size(boxes)))
+    do i = 1, size(boxes)
+      owned(i)%low = int(boxes(i)%first, c_int64_t) - self%index_base
+      owned(i)%high = int(boxes(i)%last, c_int64_t) - self%index_base + 1
+    end do
+    same_length = size(periodic) == size(cells)
+    code = c_adopt_boxes(handle_of(comm), merge(size(cells), 0, same_length), &
+                         int(cells, c_int64_t), owned, size(owned, kind=c_size_t), &
+                         merge(1, 0, periodic), handle)
+    call set_handle(self, handle)
+    if (.not. same_length) then
+      call refuse(code, "grid%adopt_boxes: `cells` and `periodic` differ in length. Give each "// &
+                  "an entry for every axis.")
+    end if
+    call conclude(code, ierr)
+  end subroutine
+
   !> Local. What was built on the grid stays usable.
   subroutine destroy(self)
     class(halolink_grid), intent(inout) :: self
@@ -253,50 +316,111 @@ contains
     call conclude(code, ierr)
   end function
 
-  !> The owned cells whose stencil reads no ghost. `low` and `high` replace `radius` by axis.
-  type(halolink_box) function interior(self, radius, low, high, ierr) result(box)
+  !> This rank's boxes, in global indices.
+  function owned_boxes(self, ierr) result(boxes)
+    class(halolink_grid), intent(in) :: self
+    integer, intent(out), optional :: ierr
+    type(halolink_box), allocatable :: boxes(:)
+    type(c_ptr) :: address
+    integer(c_size_t) :: count
+    integer :: code
+
+    count = 0
+    address = c_null_ptr
+    code = c_boxes(handle_of(self), address, count)
+    call copy_boxes(address, count, self%index_base, boxes, code)
+    call conclude(code, ierr)
+  end function
+
+  !> The number of those, for a grid that has been created.
+  integer(c_size_t) function box_count(grid) result(count)
+    type(halolink_grid), intent(in) :: grid
+    type(c_ptr) :: address
+
+    count = 0
+    address = c_null_ptr
+    call conclude(c_boxes(handle_of(grid), address, count))
+  end function
+
+  !> The owned cells whose stencil reads no ghost. `low` and `high` replace `radius` by axis. Here
+  !> and below, the first cell of `box` is `index_base`. Name the box if the rank has several.
+  type(halolink_box) function interior(self, radius, low, high, ierr, box) result(cells)
     class(halolink_grid), intent(in) :: self
     integer, intent(in) :: radius
-    integer, intent(in), optional :: low(:), high(:)
+    integer, intent(in), optional :: low(:), high(:), box
     integer, intent(out), optional :: ierr
     type(c_ghosts) :: widths
     type(c_box) :: found
+    integer(c_int64_t) :: index
     integer :: code
 
     code = 0
+    call take_index("box", box, index, code)
     call take_widths(radius, low, high, widths, code)
-    if (code == 0) code = c_interior(handle_of(self), widths, found)
-    call copy_box(found, self%index_base, box, code)
+    if (code == 0) code = c_interior(handle_of(self), index, widths, found)
+    call copy_box(found, self%index_base, cells, code)
     call conclude(code, ierr)
   end function
 
   !> The other owned cells, as boxes that do not overlap.
-  function boundary(self, radius, low, high, ierr) result(boxes)
+  function boundary(self, radius, low, high, ierr, box) result(boxes)
     class(halolink_grid), intent(in) :: self
     integer, intent(in) :: radius
-    integer, intent(in), optional :: low(:), high(:)
+    integer, intent(in), optional :: low(:), high(:), box
     integer, intent(out), optional :: ierr
     type(halolink_box), allocatable :: boxes(:)
     type(c_ghosts) :: widths
     type(c_ptr) :: address
-    type(c_box), pointer :: found(:)
     integer(c_size_t) :: count
-    integer :: code, i
+    integer(c_int64_t) :: index
+    integer :: code
 
     code = 0
     count = 0
     address = c_null_ptr
+    call take_index("box", box, index, code)
     call take_widths(radius, low, high, widths, code)
-    if (code == 0) code = c_boundary(handle_of(self), widths, address, count)
-    allocate (boxes(count))
-    if (count > 0) then
-      call c_f_pointer(address, found, [count])
-      do i = 1, size(boxes)
-        call copy_box(found(i), self%index_base, boxes(i), code)
-      end do
-    end if
+    if (code == 0) code = c_boundary(handle_of(self), index, widths, address, count)
+    call copy_boxes(address, count, self%index_base, boxes, code)
     call conclude(code, ierr)
   end function
+
+  !> Those of the `ghosts` that lie beyond the wall at one `side` of `axis`, corners included.
+  type(halolink_box) function beyond_wall(self, axis, side, ghosts, low, high, ierr, box) &
+    result(cells)
+    class(halolink_grid), intent(in) :: self
+    integer, intent(in) :: axis, side, ghosts
+    integer, intent(in), optional :: low(:), high(:), box
+    integer, intent(out), optional :: ierr
+    type(c_ghosts) :: widths
+    type(c_box) :: found
+    integer(c_int64_t) :: index
+    integer :: code
+
+    code = 0
+    call take_index("box", box, index, code)
+    call take_widths(ghosts, low, high, widths, code)
+    if (code == 0) code = c_beyond_wall(handle_of(self), index, axis - 1, side, widths, found)
+    call copy_box(found, self%index_base, cells, code)
+    call conclude(code, ierr)
+  end function
+
+  subroutine copy_boxes(address, count, index_base, boxes, code)
+    type(c_ptr), intent(in) :: address
+    integer(c_size_t), intent(in) :: count
+    integer, intent(in) :: index_base
+    type(halolink_box), allocatable, intent(out) :: boxes(:)
+    integer, intent(inout) :: code
+    type(c_box), pointer :: found(:)
+    integer :: i
+
+    allocate (boxes(count))
+    if (count == 0) return
+    call c_f_pointer(address, found, [count])
+    do i = 1, size(boxes)
+      call copy_box(found(i), index_base, boxes(i), code)
+    end do
+  end subroutine
 
   subroutine query_axis(query, grid, axis, answer, code)
     procedure(c_axis_query) :: query

@@ -1,8 +1,8 @@
 !> The whole Fortran interface, and the only module that a program should use. Each call keeps the
 !> contract of its C++ namesake on streams, order and what is collective.
 !>
-!> - Axes, fields, components, requests, cells and entries count from 1. Ranks, tags and GPUs count
-!>   from 0.
+!> - Axes, fields, boxes, components, requests, cells and entries count from 1. Ranks, tags and
+!>   GPUs count from 0.
 !> - `ierr` gets `halolink_success` or a `halolink_error*`. Without it, an error prints its message
 !>   and ends the job.
 !> - `stream` is a `type(c_ptr)` or an `integer(c_intptr_t)`. Left out, it is the legacy default
@@ -23,6 +23,7 @@ module halolink
                              halolink_process_memory_use
   use halolink_placements, only: halolink_environment, halolink_placement, &
                                  halolink_select_device, halolink_select_device_early
+  use halolink_redistributions, only: halolink_redistribution
   use halolink_requests, only: halolink_request, halolink_status, halolink_wait_all, &
                                halolink_wait_any
   use halolink_settings, only: halolink_options

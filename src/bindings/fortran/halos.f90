@@ -13,10 +13,7 @@ module halolink_halos
   use halolink_widths
   implicit none
   private
-  public :: halolink_halo, halolink_halo_peer
-
-  !> The most fields that a plan may have.
-  integer, parameter :: max_fields = 256
+  public :: halolink_halo, halolink_halo_peer, c_peers_query, c_memory_query, peers_of
 
   !> What a plan exchanges with one rank.
   type, bind(c) :: halolink_halo_peer
@@ -25,11 +22,11 @@ module halolink_halos
   end type
 
   !> A plan for filling ghosts. Its calls are collective unless they say otherwise, and take one
-  !> array a field: up to eight as arguments, or any number in a list of `halolink_array`. Each must
-  !> be contiguous, and of its layout's type and size.
+  !> array for each field and box, those of field 1 first: up to eight as arguments, or any number
+  !> in lists of `halolink_array`. Each must be contiguous, and of its layout's type and size.
   type, extends(halolink_handle) :: halolink_halo
     private
-    integer(c_size_t) :: fields = 0
+    integer(c_size_t) :: fields = 0, boxes = 0
   contains
     generic :: create => create_for_grid, create_for_map
     procedure, private :: create_for_grid, create_for_map
@@ -64,6 +61,17 @@ module halolink_halos
       type(c_ptr) :: arrays(*)
       integer(c_size_t), value :: count
     end function
+    integer(c_int) function c_peers_query(plan, peers, count) bind(c)
+      import
+      type(c_ptr), value :: plan
+      type(c_ptr), intent(inout) :: peers
+      integer(c_size_t), intent(inout) :: count
+    end function
+    integer(c_int) function c_memory_query(plan, held) bind(c)
+      import
+      type(c_ptr), value :: plan
+      type(halolink_memory_use), intent(inout) :: held
+    end function
   end interface
 
   interface
@@ -84,17 +92,6 @@ module halolink_halos
       integer(c_size_t), value :: count
       integer(c_int), value :: op
     end function
-    integer(c_int) function c_peers(halo, peers, count) bind(c, name="halolink_halo_peers")
-      import
-      type(c_ptr), value :: halo
-      type(c_ptr), intent(inout) :: peers
-      integer(c_size_t), intent(inout) :: count
-    end function
-    integer(c_int) function c_memory_use(halo, held) bind(c, name="halolink_halo_memory_use")
-      import
-      type(c_ptr), value :: halo
-      type(halolink_memory_use), intent(inout) :: held
-    end function
   end interface
   procedure(c_plan), bind(c, name="halolink_halo_create") :: c_create
   procedure(c_plan), bind(c, name="halolink_halo_create_for_map") :: c_create_for_map
@@ -108,6 +105,9 @@ module halolink_halos
   procedure(c_int_query), bind(c, name="halolink_halo_capturable") :: c_capturable
   procedure(c_pointer_query), bind(c, name="halolink_halo_describe") :: c_describe
   procedure(c_stream_action), bind(c, name="halolink_halo_finish_on") :: c_finish_on
+  procedure(c_array_query), bind(c, name="halolink_halo_field") :: c_field
+  procedure(c_peers_query), bind(c, name="halolink_halo_peers") :: c_peers
+  procedure(c_memory_query), bind(c, name="halolink_halo_memory_use") :: c_memory_use
 
 contains
 
@@ -121,6 +121,7 @@ contains
     integer, intent(out), optional :: ierr
 
     call create_with(c_create, self, handle_of(grid), layouts, memory, tune, ierr)
+    if (c_associated(handle_of(self))) self%boxes = box_count(grid)
   end subroutine
 
   !> The same, for an index map.
@@ -132,6 +133,7 @@ contains
     integer, intent(out), optional :: ierr
 
     call create_with(c_create_for_map, self, handle_of(map), layouts, memory, tune, ierr)
+    self%boxes = 1
   end subroutine
 
   subroutine create_with(c_call, halo, domain, layouts, memory, tune, ierr)
@@ -185,6 +187,7 @@ contains
     end if
     call set_handle(self, handle)
     if (code == 0) self%fields = size(fields)
+    self%boxes = whole%boxes
     call conclude(code, ierr)
   end subroutine
 
@@ -196,44 +199,47 @@ contains
     self%fields = 0
   end subroutine
 
-  !> Fills the ghosts. Work queued on `stream` afterwards sees them.
+  !> Fills the ghosts. Work queued on `stream` afterwards sees them. Here and below, `mask` picks
+  !> among the fields, whose arrays are all given, and no ghost deeper than `depth` is filled.
   subroutine exchange(self, array1, array2, array3, array4, array5, array6, array7, array8, &
-                      stream, ierr)
+                      stream, ierr, mask, depth)
     class(halolink_halo), intent(in) :: self
     class(*), intent(inout), target, asynchronous :: array1(..)
     class(*), intent(inout), target, asynchronous, optional :: &
       array2(..), array3(..), array4(..), array5(..), array6(..), array7(..), array8(..)
     class(*), intent(in), optional :: stream
     integer, intent(out), optional :: ierr
-    type(c_ptr) :: addresses(max_fields), queue
+    logical, intent(in), optional :: mask(:)
+    integer, intent(in), optional :: depth
+    type(c_ptr) :: addresses(self%fields*self%boxes)
     integer :: code
 
     code = 0
-    call take_fields("exchange", handle_of(self), addresses(:self%fields), code, &
+    call take_fields("exchange", c_field, handle_of(self), addresses, code, &
                      array1, array2, array3, array4, array5, array6, array7, array8)
-    call take_stream(stream, queue, code)
-    if (code == 0) code = c_exchange(handle_of(self), addresses, self%fields, queue)
+    if (code == 0) call run(self, addresses, stream, mask, depth, code, is_start=.false.)
     call conclude(code, ierr)
   end subroutine
 
   !> The first half of an exchange. Until `finish`, work must leave the ghosts alone. Host arrays
   !> must be `asynchronous` or `target` wherever they are used meanwhile.
   subroutine start(self, array1, array2, array3, array4, array5, array6, array7, array8, &
-                   stream, ierr)
+                   stream, ierr, mask, depth)
     class(halolink_halo), intent(in) :: self
     class(*), intent(inout), target, asynchronous :: array1(..)
     class(*), intent(inout), target, asynchronous, optional :: &
       array2(..), array3(..), array4(..), array5(..), array6(..), array7(..), array8(..)
     class(*), intent(in), optional :: stream
     integer, intent(out), optional :: ierr
-    type(c_ptr) :: addresses(max_fields), queue
+    logical, intent(in), optional :: mask(:)
+    integer, intent(in), optional :: depth
+    type(c_ptr) :: addresses(self%fields*self%boxes)
     integer :: code
 
     code = 0
-    call take_fields("start", handle_of(self), addresses(:self%fields), code, &
+    call take_fields("start", c_field, handle_of(self), addresses, code, &
                      array1, array2, array3, array4, array5, array6, array7, array8)
-    call take_stream(stream, queue, code)
-    if (code == 0) code = c_start(handle_of(self), addresses, self%fields, queue)
+    if (code == 0) call run(self, addresses, stream, mask, depth, code, is_start=.true.)
     call conclude(code, ierr)
   end subroutine
 
@@ -258,7 +264,7 @@ contains
   !> Folds each ghost into the entry that it is a copy of, with `halolink_sum`, `halolink_min` or
   !> `halolink_max`, and leaves the ghosts alone.
   subroutine accumulate(self, op, array1, array2, array3, array4, array5, array6, array7, array8, &
-                        stream, ierr)
+                        stream, ierr, mask, depth)
     class(halolink_halo), intent(in) :: self
     integer, intent(in) :: op
     class(*), intent(inout), target, asynchronous :: array1(..)
@@ -266,15 +272,84 @@ contains
       array2(..), array3(..), array4(..), array5(..), array6(..), array7(..), array8(..)
     class(*), intent(in), optional :: stream
     integer, intent(out), optional :: ierr
-    type(c_ptr) :: addresses(max_fields), queue
+    logical, intent(in), optional :: mask(:)
+    integer, intent(in), optional :: depth
+    type(c_ptr) :: addresses(self%fields*self%boxes)
     integer :: code
 
     code = 0
-    call take_fields("accumulate", handle_of(self), addresses(:self%fields), code, &
+    call take_fields("accumulate", c_field, handle_of(self), addresses, code, &
                      array1, array2, array3, array4, array5, array6, array7, array8)
-    call take_stream(stream, queue, code)
-    if (code == 0) code = c_accumulate(handle_of(self), addresses, self%fields, op, queue)
+    if (code == 0) call run(self, addresses, stream, mask, depth, code, is_start=.false., op=op)
     call conclude(code, ierr)
+  end subroutine
+
+  !> Exchanges, starts or accumulates with the subset of `halo` that `mask` and `depth` pick.
+  subroutine run(halo, addresses, stream, mask, depth, code, is_start, op)
+    class(halolink_halo), intent(in) :: halo
+    type(c_ptr), intent(inout), contiguous :: addresses(:)
+    class(*), intent(in), optional :: stream
+    logical, intent(in), optional :: mask(:)
+    integer, intent(in), optional :: depth, op
+    integer, intent(inout) :: code
+    logical, intent(in) :: is_start
+    type(c_ptr) :: plan, subset, queue
+    integer(c_size_t) :: count
+
+    plan = handle_of(halo)
+    subset = c_null_ptr
+    count = size(addresses, kind=c_size_t)
+    call take_stream(stream, queue, code)
+    if (code == 0 .and. (present(mask) .or. present(depth))) then
+      call pick(halo, mask, depth, addresses, count, subset, code)
+      plan = subset
+    end if
+    if (code /= 0) return
+    if (present(op)) then
+      code = c_accumulate(plan, addresses, count, op, queue)
+    else if (is_start) then
+      code = c_start(plan, addresses, count, queue)
+    else
+      code = c_exchange(plan, addresses, count, queue)
+    end if
+    call c_destroy(subset)
+  end subroutine
+
+  !> Makes that `subset`, and moves its `count` arrays to the front of `addresses`.
+  subroutine pick(halo, mask, depth, addresses, count, subset, code)
+    class(halolink_halo), intent(in) :: halo
+    logical, intent(in), optional :: mask(:)
+    integer, intent(in), optional :: depth
+    type(c_ptr), intent(inout) :: addresses(:), subset
+    integer(c_size_t), intent(inout) :: count
+    integer, intent(inout) :: code
+    type(c_ghosts), allocatable :: limit  ! Absent while it is not allocated.
+    integer(c_int) :: fields(halo%fields)
+    integer(c_size_t) :: picked, field
+
+    if (present(mask)) then
+      if (size(mask) /= halo%fields) then
+        call refuse(code, "`mask` has "//decimal(size(mask))//" entries, but the plan has "// &
+                    decimal(halo%fields)//" fields. Give one a field.")
+        return
+      end if
+    end if
+    picked = 0
+    do field = 0, halo%fields - 1
+      if (present(mask)) then
+        if (.not. mask(field + 1)) cycle
+      end if
+      addresses(picked*halo%boxes + 1:(picked + 1)*halo%boxes) = &
+        addresses(field*halo%boxes + 1:(field + 1)*halo%boxes)
+      picked = picked + 1
+      fields(picked) = int(field, c_int)
+    end do
+    count = picked*halo%boxes
+    if (present(depth)) then
+      allocate (limit)
+      call take_widths(depth, widths=limit, code=code)
+    end if
+    code = c_subset(handle_of(halo), fields, picked, limit, subset)
   end subroutine
 
   !> Promises that the arrays stay in place until detached, so that peers may write their ghosts.
@@ -285,13 +360,13 @@ contains
     class(*), intent(inout), target, asynchronous, optional :: &
       array2(..), array3(..), array4(..), array5(..), array6(..), array7(..), array8(..)
     integer, intent(out), optional :: ierr
-    type(c_ptr) :: addresses(max_fields)
+    type(c_ptr) :: addresses(self%fields*self%boxes)
     integer :: code
 
     code = 0
-    call take_fields("attach", handle_of(self), addresses(:self%fields), code, &
+    call take_fields("attach", c_field, handle_of(self), addresses, code, &
                      array1, array2, array3, array4, array5, array6, array7, array8)
-    if (code == 0) code = c_attach(handle_of(self), addresses, self%fields)
+    if (code == 0) code = c_attach(handle_of(self), addresses, size(addresses, kind=c_size_t))
     call conclude(code, ierr)
   end subroutine
 
@@ -303,13 +378,13 @@ contains
     class(*), intent(inout), target, asynchronous, optional :: &
       array2(..), array3(..), array4(..), array5(..), array6(..), array7(..), array8(..)
     integer, intent(out), optional :: ierr
-    type(c_ptr) :: addresses(max_fields)
+    type(c_ptr) :: addresses(self%fields*self%boxes)
     integer :: code
 
     code = 0
-    call take_fields("detach", handle_of(self), addresses(:self%fields), code, &
+    call take_fields("detach", c_field, handle_of(self), addresses, code, &
                      array1, array2, array3, array4, array5, array6, array7, array8)
-    if (code == 0) code = c_detach(handle_of(self), addresses, self%fields)
+    if (code == 0) code = c_detach(handle_of(self), addresses, size(addresses, kind=c_size_t))
     call conclude(code, ierr)
   end subroutine
 
@@ -334,13 +409,22 @@ contains
     class(halolink_halo), intent(in) :: self
     integer, intent(out), optional :: ierr
     type(halolink_halo_peer), allocatable :: peers(:)
+
+    peers = peers_of(c_peers, handle_of(self), ierr)
+  end function
+
+  function peers_of(query, plan, ierr) result(peers)
+    procedure(c_peers_query) :: query
+    type(c_ptr), intent(in) :: plan
+    integer, intent(out), optional :: ierr
+    type(halolink_halo_peer), allocatable :: peers(:)
     type(halolink_halo_peer), pointer :: found(:)
     type(c_ptr) :: address
     integer(c_size_t) :: count
 
     count = 0
     address = c_null_ptr
-    call conclude(c_peers(handle_of(self), address, count), ierr)
+    call conclude(query(plan, address, count), ierr)
     allocate (peers(count))
     if (count == 0) return
     call c_f_pointer(address, found, [count])

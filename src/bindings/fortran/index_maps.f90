@@ -21,7 +21,7 @@ module halolink_index_maps
   contains
     generic :: create => create_from_int, create_from_int64
     procedure, private :: create_from_int, create_from_int64
-    procedure :: adopt, destroy
+    procedure :: adopt, destroy, owners
     procedure :: size => entry_count
   end type
 
@@ -59,6 +59,7 @@ module halolink_index_maps
   end interface
   procedure(c_destructor), bind(c, name="halolink_index_map_destroy") :: c_destroy
   procedure(c_size_query), bind(c, name="halolink_index_map_size") :: c_size
+  procedure(c_pointer_query), bind(c, name="halolink_index_map_owners") :: c_owners
 
 contains
 
@@ -151,5 +152,26 @@ contains
     integer, intent(out), optional :: ierr
 
     entry_count = size_query(c_size, handle_of(self), ierr)
+  end function
+
+  !> For each entry, the rank from which an exchange fills it, or this rank if none does. Local.
+  function owners(self, ierr)
+    class(halolink_index_map), intent(in) :: self
+    integer, intent(out), optional :: ierr
+    integer, allocatable :: owners(:)
+    integer(c_int), pointer :: found(:)
+    integer(c_size_t) :: count
+    type(c_ptr) :: address
+    integer :: code
+
+    count = 0
+    address = c_null_ptr
+    code = c_owners(handle_of(self), address)
+    if (code == 0) code = c_size(handle_of(self), count)
+    allocate (owners(count))
+    call conclude(code, ierr)
+    if (count == 0) return
+    call c_f_pointer(address, found, [count])
+    owners(:) = found
   end function
 end module halolink_index_maps

@@ -7,6 +7,7 @@ module halolink_layouts
   use halolink_grids
   use halolink_handles
   use halolink_index_maps
+  use halolink_indices
   use halolink_widths
   implicit none
   private
@@ -22,7 +23,7 @@ module halolink_layouts
     procedure :: size => element_count
     procedure :: set_components, set_allocated, set_first_owned, set_last_axis_fastest, set_pitch
     procedure :: set_strides, set_depth, set_faces_only, set_components_where, set_on_nodes
-    procedure :: set_carrying_wall_ghosts
+    procedure :: set_carrying_wall_ghosts, set_wall
   end type
 
   abstract interface
@@ -36,6 +37,12 @@ module halolink_layouts
       integer(c_int64_t), intent(in) :: values(*)
     end function
   end interface
+
+  type, bind(c) :: c_wall
+    integer(c_int) :: kind = 0
+    type(c_ptr) :: value = c_null_ptr
+    integer(c_int64_t) :: type = 0, shift = 0
+  end type
 
   !> Passes a filter through C's `context` pointer.
   type :: filter_holder
@@ -96,9 +103,21 @@ module halolink_layouts
       integer(c_int), value :: axes, shared
       integer(c_int), intent(in) :: flags(*)
     end function
+    integer(c_int) function c_set_wall(layout, axis, side, wall, component) &
+      bind(c, name="halolink_layout_set_wall")
+      import
+      type(c_ptr), value :: layout
+      integer(c_int), value :: axis, side, component
+      type(c_wall), intent(in) :: wall
+    end function
+    integer(c_int) function c_size(layout, box, size) bind(c, name="halolink_layout_size_of")
+      import
+      type(c_ptr), value :: layout
+      integer(c_int64_t), value :: box
+      integer(c_size_t), intent(inout) :: size
+    end function
   end interface
   procedure(c_destructor), bind(c, name="halolink_layout_destroy") :: c_destroy
-  procedure(c_size_query), bind(c, name="halolink_layout_size") :: c_size
   procedure(c_set_per_axis), bind(c, name="halolink_layout_set_allocated") :: c_set_allocated
   procedure(c_set_per_axis), bind(c, name="halolink_layout_set_first_owned") :: c_set_first_owned
   procedure(c_action), bind(c, name="halolink_layout_set_last_axis_fastest") :: c_set_last_fastest
@@ -164,12 +183,19 @@ contains
     call destroy_handle(self, c_destroy)
   end subroutine
 
-  !> Elements to allocate.
-  integer(c_int64_t) function element_count(self, ierr)
+  !> Elements to allocate. Name the `box` if the rank has several.
+  integer(c_int64_t) function element_count(self, ierr, box)
     class(halolink_layout), intent(in) :: self
     integer, intent(out), optional :: ierr
+    integer, intent(in), optional :: box
+    integer(c_int64_t) :: index
+    integer :: code
 
-    element_count = size_query(c_size, handle_of(self), ierr)
+    code = 0
+    element_count = 0
+    call take_index("box", box, index, code)
+    if (code == 0) code = c_size(handle_of(self), index, element_count)
+    call conclude(code, ierr)
   end function
 
   !> `count` values a cell, in the `order` `halolink_interleaved` or `halolink_planar`.
@@ -298,5 +324,33 @@ contains
     integer, intent(out), optional :: ierr
 
     call conclude(c_set_carrying(handle_of(self)), ierr)
+  end subroutine
+
+  !> Fills the ghosts beyond the wall at a `halolink_side_*` of `axis` by a `halolink_wall_*`, for
+  !> all components or for one. `value` is any number that the field can hold, by default 0. With
+  !> `shift`, mirror images lie that many cells further from the wall. A later call wins.
+  subroutine set_wall(self, axis, side, wall, value, shift, component, ierr)
+    class(halolink_layout), intent(inout) :: self
+    integer, intent(in) :: axis, side, wall
+    class(*), intent(in), target, optional :: value(..)
+    integer, intent(in), optional :: shift, component
+    integer, intent(out), optional :: ierr
+    type(c_wall) :: rule
+    type(description) :: given
+    integer(c_int64_t) :: index
+    integer :: code
+
+    code = 0
+    rule%kind = wall
+    if (present(shift)) rule%shift = shift
+    if (present(value)) then
+      given = described(value)
+      if (given%count /= 1) call refuse(code, "set_wall: `value` is an array. Give one number.")
+      rule%value = given%address
+      rule%type = given%type
+    end if
+    call take_index("component", component, index, code)
+    if (code == 0) code = c_set_wall(handle_of(self), axis - 1, side, rule, int(index, c_int))
+    call conclude(code, ierr)
   end subroutine
 end module halolink_layouts

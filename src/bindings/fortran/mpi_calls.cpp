@@ -32,7 +32,8 @@ MPI_Comm comm_of(MPI_Fint handle) {
 
 bool quotes_an_index(const std::string& text) {
   constexpr std::string_view digits = "0123456789";
-  for (const std::string_view noun : std::array{"axis ", "field ", "entry ", "component "}) {
+  for (const std::string_view noun :
+       std::array{"axis ", "field ", "entry ", "component ", "box "}) {
     const std::size_t at = text.find(noun);
     if (at != std::string::npos && text.find_first_of(digits, at) == at + noun.size()) return true;
   }

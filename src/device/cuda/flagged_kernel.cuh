@@ -28,7 +28,8 @@ __global__ void __launch_bounds__(tile_threads, flagged_blocks_per_sm)
   __shared__ TileSlot later_slot;
   const Handshake& handshake = params.handshake;
   const auto locate = [&](const TileSlot& in) {
-    return locate_word(in.tile(), params.fields, params.operands, threadIdx.x, Identically{});
+    return locate_word(in.tile(), FieldsOf<Capacity>{params}, params.operands, threadIdx.x,
+                       Identically{});
   };
   const auto spin_until = [&](auto condition) { spin(handshake.timeout_ns, condition); };
   const Doorbell first = first_doorbell(handshake);

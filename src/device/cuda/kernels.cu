@@ -74,10 +74,10 @@ auto function_for(const Kernel& kernel) {
 template <std::size_t Capacity>
 void enqueue_tiles(const Kernel& kernel, Signals signals, std::uint32_t blocks,
                    const Target& target) {
-  Parameters<Capacity> params{kernel.tiles,       kernel.later_tiles, kernel.tile_count,
-                              kernel.later_count, kernel.steps_ahead, signals,
-                              kernel.handshake,   kernel.operands,    {}};
-  std::copy_n(kernel.fields, kernel.field_count, params.fields);
+  Parameters<Capacity> params{
+      kernel.tiles, kernel.later_tiles, kernel.tile_count, kernel.later_count, kernel.steps_ahead,
+      signals,      kernel.handshake,   kernel.operands,   kernel.field_table, {}};
+  if (kernel.field_table == nullptr) std::copy_n(kernel.fields, kernel.field_count, params.fields);
   enqueue(function_for<Capacity>(kernel), blocks, tile_threads, target.stream,
           target.kernels.start_early, params);
 }

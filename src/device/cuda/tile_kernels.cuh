@@ -26,7 +26,19 @@ struct Parameters {
   Signals signals;
   Handshake handshake;
   Operands operands;
+  std::byte* const* field_table;  ///< Null if `fields` has room for all.
   std::byte* fields[Capacity];
+};
+
+/// The addresses of a call's arrays.
+template <std::size_t Capacity>
+struct FieldsOf {
+  const Parameters<Capacity>& params;
+
+  __device__ __forceinline__ std::byte* operator[](std::int32_t field) const {
+    if (Capacity == max_fields && params.field_table != nullptr) return params.field_table[field];
+    return params.fields[field];
+  }
 };
 
 /// A tile in shared memory, where it costs no registers. The first threads carry a piece each.
@@ -93,8 +105,8 @@ __global__ void __launch_bounds__(tile_threads, blocks_per_sm)
   const std::uint32_t step = params.handshake.counters->step;
   check_for_faults(params.handshake, step, params.handshake.counters->is_locked, params.signals);
   run_first_tiles(params, piece, [&](const Tile& tile) {
-    run_tile<Kinds>(tile, params.fields, params.operands, step + params.steps_ahead, threadIdx.x,
-                    Identically{});
+    run_tile<Kinds>(tile, FieldsOf<Capacity>{params}, params.operands, step + params.steps_ahead,
+                    threadIdx.x, Identically{});
   });
   if (signals_peers && is_last_to_finish(*params.handshake.counters)) {
     ring_and_wait_for_all(params.handshake, first, step, params.signals);
@@ -113,7 +125,8 @@ __global__ void __launch_bounds__(tile_threads, blocks_per_sm)
   const std::uint32_t step = counters.step + 1;
   check_for_faults(params.handshake, step - 1, counters.is_locked, params.signals);
   const auto run = [&](const Tile& tile) {
-    run_tile<Kinds>(tile, params.fields, params.operands, step, threadIdx.x, Identically{});
+    run_tile<Kinds>(tile, FieldsOf<Capacity>{params}, params.operands, step, threadIdx.x,
+                    Identically{});
   };
   __shared__ TileSlot later_slot;
   later_slot.store(later_piece);
