@@ -28,6 +28,7 @@ halolink_three_way_option(HALOLINK_CUDA halolink_cuda
 
 option(HALOLINK_BUILD_APPS "Build the sample apps and tools" ${PROJECT_IS_TOP_LEVEL})
 option(HALOLINK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(HALOLINK_PYTHON "Build the Python package in the build folder, as pip does" OFF)
 option(HALOLINK_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 option(HALOLINK_UNITY_BUILD "Compile the sources of each folder as one file, which is faster" ON)
 option(HALOLINK_LOCAL_GPUS "Compile only for this machine's GPUs, if it has any" OFF)

@@ -51,8 +51,9 @@ void barrier(MPI_Comm comm, const Settings& settings) {
   CHECK_MPI(MPI_Ibarrier(comm, request.handle()));
   await(request, settings, [&] {
     const std::optional<std::string> member = PeerMonitor::find_finalized_member(comm);
-    if (!member) return;
+    if (!member && !Interruption::is_due_here()) return;
     *request.handle() = MPI_REQUEST_NULL;  // MPI forbids freeing a collective's request.
+    Interruption::fail_if_due();
     fail("a set-up call is waiting for ", *member, ". All ranks must make the same calls.");
   });
 }

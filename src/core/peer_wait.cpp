@@ -1,5 +1,6 @@
 #include "core/peer_wait.hpp"
 
+#include "core/interruption.hpp"
 #include "core/numbers.hpp"
 #include "core/peer_monitor.hpp"
 #include "core/stream_waits.hpp"
@@ -28,6 +29,7 @@ std::string PeerWait::name() const {
 }
 
 std::optional<std::string> PeerWait::examine(const ListAwaited& list_awaited) {
+  if (!on_stream_ && Interruption::is_due_here()) return Interruption::cause;
   const bool probes = std::chrono::steady_clock::now() - start_ >= time_before_probing;
   if (!probes && sequence_->departures.empty()) return std::nullopt;
   const std::vector<Awaited> peers = list_awaited();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/alarm.hpp"
+#include "core/interruption.hpp"
 #include "core/non_copyable.hpp"
 #include "core/process_wide.hpp"
 
@@ -116,6 +117,7 @@ class Progress {
         alarm->check(std::ref(describe));
         keep_mpi_moving();
       }
+      Interruption::poll();
       yield_now_and_then(next_yield);
     }
   }

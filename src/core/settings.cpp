@@ -213,22 +213,33 @@ std::string value_of(const char* variable) {
   return std::string(unquoted(text));
 }
 
+std::string field_name(const char* variable) {
+  return normalized(variable).substr(variable_prefix.size());
+}
+
+/// Empty if `text` asks for the default.
+template <class Given, class Resolved, class Value>
+std::optional<Value> value_in(const std::string& text,
+                              const Setting<Given, Resolved, Value>& setting,
+                              const std::string& subject) {
+  std::optional<Value> value = setting.parse(text);
+  if (value || asks_for_default(text)) return value;
+  fail(subject, " is '", text, "'. ",
+       setting.doubt_about == nullptr ? "" : setting.doubt_about(text), "Use ", setting.good_values,
+       '.');
+}
+
 template <class Given, class Resolved, class Value>
 void resolve(const Setting<Given, Resolved, Value>& setting, const Options& options,
              Settings& settings) {
   const std::string field = spelled(options.*setting.given);
   const std::string text = field.empty() ? value_of(setting.variable) : field;
   if (text.empty()) return;
-
-  const std::optional<Value> value = setting.parse(text);
-  if (!value) {
-    if (asks_for_default(text)) return;
-    const std::string field_name = normalized(setting.variable).substr(variable_prefix.size());
-    fail(field.empty() ? setting.variable : "Options::" + field_name, " is '", text, "'. ",
-         setting.doubt_about == nullptr ? "" : setting.doubt_about(text), "Use ",
-         setting.good_values, '.');
+  const std::string subject =
+      field.empty() ? setting.variable : "Options::" + field_name(setting.variable);
+  if (const auto value = value_in(text, setting, subject)) {
+    settings.*setting.resolved = Resolved(*value);
   }
-  settings.*setting.resolved = Resolved(*value);
 }
 
 /// Environment modules export these to say where a package is installed.
@@ -268,6 +279,27 @@ Settings resolve_settings(const Options& options) {
   for_each_setting([&](const auto& setting) { resolve(setting, options, settings); });
   warn_of_unknown_variables(settings.log);
   return settings;
+}
+
+Options options_from_text(const std::map<std::string, std::string>& fields) {
+  Options options;
+  for (const auto& field : fields) {
+    std::vector<std::string> names;
+    for_each_setting([&](const auto& setting) {
+      if (names.emplace_back(field_name(setting.variable)) != field.first) return;
+      const auto value = value_in(field.second, setting, concat('`', field.first, '`'));
+      if constexpr (std::is_same_v<decltype(value), const std::optional<Timeout>>) {
+        if (value) options.timeout = value->value_or(0);
+      } else if (value) {
+        options.*setting.given = *value;
+      }
+    });
+    const std::string_view closest = nearest(field.first, {names.begin(), names.end()});
+    if (closest != field.first) {
+      fail("there is no setting `", field.first, "`. Did you mean `", closest, "`?");
+    }
+  }
+  return options;
 }
 
 }  // namespace halolink

@@ -5,7 +5,9 @@
 #include <halolink/options.hpp>
 
 #include <cstddef>
+#include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 namespace halolink {
@@ -29,5 +31,8 @@ struct Settings {
 
 /// Local. Throws for a bad value, and warns once a process of each unknown `HALOLINK_*` variable.
 Settings resolve_settings(const Options& options);
+
+/// From the names of fields, and values as their variables would spell them. Throws for a bad one.
+Options options_from_text(const std::map<std::string, std::string>& fields);
 
 }  // namespace halolink

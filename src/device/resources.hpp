@@ -44,6 +44,7 @@ using Owned = std::unique_ptr<T, std::function<void(T*)>>;
 using OwnedMemory = Owned<std::byte>;
 using OwnedStream = Owned<std::remove_pointer_t<Stream>>;
 using OwnedEvent = Owned<std::remove_pointer_t<Event>>;
+using SharedEvent = std::shared_ptr<std::remove_pointer_t<Event>>;
 
 // Each result keeps its device alive. None of these needs a `Scope`.
 OwnedMemory allocate(const DevicePointer& device, std::size_t bytes);

@@ -30,6 +30,8 @@ class StreamOrder {
 
   /// The latest mark outside a capture, or the end of the work in the latest launch.
   Event latest() const { return latest_.get(); }
+  /// The same, for an observer that may outlive this.
+  SharedEvent share_latest() const { return latest_; }
 
  private:
   struct InCapture {
@@ -43,7 +45,7 @@ class StreamOrder {
   InCapture& state_in(Capture capture);
 
   DevicePointer device_;
-  OwnedEvent latest_;
+  SharedEvent latest_;
   std::optional<std::uint64_t> stream_id_;
   std::optional<std::pair<Stream, std::uint64_t>> followed_;  ///< Saves asking for its id again.
   bool graphs_may_record_ = false;

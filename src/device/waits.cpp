@@ -12,14 +12,18 @@ void wait_for_stream(Device& device, const Settings& settings, Stream stream) {
       [] { return "the host is waiting for the work on a CUDA stream"; });
 }
 
-void synchronize(Device& device, const Settings& settings, Stream stream) {
+void synchronize(const Settings& settings, const std::function<bool()>& is_done) {
   std::uint64_t polls = 0;  // It holds off the alarm. Waits for peers have alarms of their own.
   const auto is_idle = [&] {
     ProxyThread::instance().serve_in_its_place();
-    return device.idle(stream);
+    return is_done();
   };
   Progress::instance().wait_until(
-      settings, is_idle, [] { return ""; }, [&] { return ++polls; });
+      settings, is_idle, [] { return ""; },
+      [&] {
+        Interruption::fail_if_due();
+        return ++polls;
+      });
 }
 
 void copy_and_wait(const DevicePointer& device, const Settings& settings, void* to,

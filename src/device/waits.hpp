@@ -6,15 +6,16 @@
 #include "device/device.hpp"
 
 #include <cstddef>
+#include <functional>
 
 namespace halolink::device {
 
 /// Returns when the work queued on `stream` is done. Needs a `Scope`.
 void wait_for_stream(Device& device, const Settings& settings, Stream stream);
 
-/// The same for the application, whose work may take any time, and may be graphs that need the
+/// Waits for work of the application's, which may take any time, and may be graphs that need the
 /// proxy.
-void synchronize(Device& device, const Settings& settings, Stream stream);
+void synchronize(const Settings& settings, const std::function<bool()>& is_done);
 
 /// Copies on a stream of its own, and returns when done. For set-up.
 void copy_and_wait(const DevicePointer& device, const Settings& settings, void* to,

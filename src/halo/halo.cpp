@@ -1,6 +1,7 @@
 #include "core/group.hpp"
 #include "halo/agreement.hpp"
 #include "halo/exchanger.hpp"
+#include "halo/plan_states.hpp"
 #include "halo/states.hpp"
 
 #include <halolink/halo.hpp>
@@ -8,12 +9,6 @@
 #include <utility>
 
 namespace halolink {
-
-struct detail::HaloState {
-  std::shared_ptr<halo::Exchanger> exchanger;
-  std::shared_ptr<halo::Subset> part;
-  std::string tuning_report;
-};
 
 namespace {
 

@@ -1,6 +1,7 @@
 #include "halo/agreement.hpp"
 #include "halo/exchanger.hpp"
 #include "halo/grid_pattern.hpp"
+#include "halo/plan_states.hpp"
 #include "halo/states.hpp"
 
 #include <halolink/redistribution.hpp>
@@ -10,20 +11,6 @@
 #include <utility>
 
 namespace halolink {
-
-struct detail::RedistributionState {
-  /// The bytes that one array spans.
-  struct Range {
-    std::uintptr_t first;
-    std::uintptr_t end;
-    std::size_t side;
-  };
-
-  std::shared_ptr<halo::Exchanger> exchanger;
-  // Of the latest call. They are kept, so that a call allocates nothing.
-  std::vector<Array> arrays = {};
-  std::vector<Range> ranges = {};
-};
 
 namespace {
 

@@ -150,7 +150,7 @@ void Communicator::synchronize(Stream stream) const {
   if (device->capture_of(stream)) {
     fail("synchronize: the stream is being captured. Call it after the graph's launch.");
   }
-  device::synchronize(*device, context.settings(), stream);
+  device::synchronize(context.settings(), [&] { return device->idle(stream); });
 }
 
 void Communicator::reduce(const void* in, void* out, std::size_t count, Element element, Op op,
@@ -209,6 +209,7 @@ std::optional<Status> Communicator::find_message(int source, int tag, std::size_
                       p2p::name_tag(tag));
       },
       [&] {
+        Interruption::fail_if_due();
         const auto departure = state_->engine->find_departure(source, since, true);
         if (departure && state_->engine->peek(source, tag) == nullptr) {
           fail("probe is waiting for ", *departure);

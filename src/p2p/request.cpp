@@ -30,6 +30,7 @@ bool is_complete(const RequestState& state) {
 
 /// Under the progress lock. Returns a mark for the alarm.
 std::uint64_t examine(RequestState& state, bool blocks) {
+  Interruption::fail_if_due();
   p2p::MessageEngine& engine = *state.communicator->engine;
   engine.examine(state.operation, state.waiting, blocks);
   return engine.chunks_moved(state.operation->end.peer);

@@ -55,6 +55,8 @@ class DevicePlan final : public Plan {
 
   std::string capture_obstacle() const override { return policy_.capture_obstacle(); }
 
+  device::SharedEvent end_of_latest_call() const override { return order_.share_latest(); }
+
   MemoryUse memory_use() const override {
     MemoryUse use = Plan::memory_use();
     use.device += list_bytes_ + array_tables_.device_bytes() + doorbells_.memory_use().device;

@@ -2,6 +2,7 @@
 
 #include "core/region.hpp"
 #include "device/device.hpp"
+#include "device/resources.hpp"
 #include "plan/attachment.hpp"
 #include "plan/collective.hpp"
 #include "plan/program.hpp"
@@ -67,6 +68,8 @@ class Plan : public Collective {
   virtual void finish(const Call& call, Stream stream) = 0;
 
   MemoryUse memory_use() const override;
+  /// It is reached when the work of the latest call or launch is done. Null for a host plan.
+  virtual device::SharedEvent end_of_latest_call() const { return nullptr; }
 
  protected:
   /// Local. `device` is null for a host plan.

@@ -1,0 +1,111 @@
+#pragma once
+
+// How Python calls the library. A wait takes the GIL now and then, to run signal handlers, and may
+// hold the library's locks meanwhile. So no thread may enter the library while it has the GIL.
+
+#include "bindings/untyped.hpp"
+#include "core/interruption.hpp"
+#include "core/non_copyable.hpp"
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+namespace halolink::python {
+
+namespace nb = nanobind;
+using Untyped = detail::Access::Untyped;
+
+/// Of an array or a stream.
+using Address = std::uintptr_t;
+
+inline void* pointer_at(Address address) { return reinterpret_cast<void*>(address); }
+inline Stream stream_at(Address address) { return reinterpret_cast<Stream>(address); }
+
+/// Leaves a handler's exception set on the thread.
+inline bool signal_handler_raised() {
+  const nb::gil_scoped_acquire gil;
+  return PyErr_CheckSignals() != 0;
+}
+
+/// Runs `call` without the GIL. If a signal handler raises meanwhile, this throws that exception.
+template <class Call>
+auto unlocked(Call call) {
+  const Interruption interruption(signal_handler_raised);
+  const auto run = [&] {
+    const nb::gil_scoped_release release;
+    return call();
+  };
+  try {
+    if constexpr (std::is_void_v<decltype(call())>) {
+      run();
+      if (!interruption.is_due()) return;
+    } else {
+      auto result = run();
+      if (!interruption.is_due()) return result;
+    }
+  } catch (const Error&) {
+    if (!interruption.is_due()) throw;
+  }
+  throw nb::python_error();
+}
+
+/// The same for a call of a plan or a reduction, of which the process may make one at a time.
+class PlanCall : NonCopyable {
+ public:
+  template <class Call>
+  static void run(Call call) {
+    const PlanCall only;
+    unlocked(call);
+  }
+
+ private:
+  PlanCall() {
+    if (!is_running.exchange(true)) return;
+    fail("another thread is in a call of a plan, or in allreduce. Make these one at a time.");
+  }
+  ~PlanCall() { is_running = false; }
+
+  static inline std::atomic<bool> is_running{false};
+};
+
+/// An object of the library's that Python owns. It is destroyed without the GIL.
+template <class T>
+class Held {
+ public:
+  explicit Held(T value) : value_(std::move(value)) {}
+  Held(Held&& other) noexcept : value_(std::exchange(other.value_, std::nullopt)) {}
+  Held& operator=(Held&&) = delete;
+  ~Held() {
+    if (!value_) return;
+    const nb::gil_scoped_release release;
+    value_.reset();
+  }
+
+  T& operator*() { return *value_; }
+  T* operator->() { return &*value_; }
+
+ private:
+  std::optional<T> value_;
+};
+
+/// What `make` returns, which runs without the GIL.
+template <class Make>
+auto held(Make make) {
+  return Held<decltype(make())>(unlocked(make));
+}
+
+void bind_arrays(nb::module_& module);
+void bind_communicator(nb::module_& module);
+void bind_domains(nb::module_& module);
+void bind_plans(nb::module_& module);
+
+}  // namespace halolink::python
