@@ -55,6 +55,7 @@ std::size_t BoxesWorkload::ghost_bytes() const {
 
 std::vector<hl::Array> BoxesWorkload::arrays() const {
   std::vector<hl::Array> all;
+  all.reserve(boxes_.size());
   for (std::size_t box = 0; box < boxes_.size(); ++box) all.emplace_back(data(box));
   return all;
 }

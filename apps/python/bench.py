@@ -118,7 +118,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", nargs="+", type=str.lower, choices=CASES, default=list(CASES))
     parser.add_argument("--calls", type=int, default=300, help="in each of 7 rounds")
+    parser.add_argument("--own-stream", action="store_true", help="in place of the default stream")
     arguments = parser.parse_args()
+    if on_gpu and arguments.own_stream:
+        xp.cuda.Stream(non_blocking=True).use()
     for case in arguments.cases:
         side, ghosts, count = CASES[case]
         expected = numbered(side, ghosts, count)

@@ -105,6 +105,27 @@ void measure_geometry(const Communicator& comm) {
               routing * 1e3, splitting * 1e3, planning * 1e3);
 }
 
+/// Each rank has a cube of boxes of 8^3 cells, with eight fields.
+void measure_boxes(const Communicator& comm) {
+  constexpr std::int64_t cells = 8;
+  if (comm.rank() == 0) std::printf("A Grid and a Halo of 8 fields, by boxes a rank\n");
+  for (const std::int64_t side : {5, 10, 20}) {
+    std::vector<Box> boxes(side * side * side);
+    for (std::int64_t index = 0; index < side * side * side; ++index) {
+      const Point low{index % side * cells, index / side % side * cells,
+                      (index / side / side + comm.rank() * side) * cells};
+      boxes[index] = {low, {low[0] + cells, low[1] + cells, low[2] + cells}};
+    }
+    const double seconds = median_seconds([&] {
+      const Grid grid =
+          Grid::adopt_boxes(comm, {side * cells, side * cells, side * cells * comm.size()}, boxes,
+                            {true, true, true});
+      const Halo halo(grid, std::vector(8, grid.layout<double>(1)));
+    });
+    if (comm.rank() == 0) std::printf("  %5zu boxes %8.3f s\n", boxes.size(), seconds);
+  }
+}
+
 void print_memory(const Communicator& comm, const char* name, const Halo& halo) {
   double ghost_bytes = 0;
   for (const HaloPeer& peer : halo.peers()) ghost_bytes += static_cast<double>(peer.receive_bytes);
@@ -183,6 +204,7 @@ int main(int argc, char** argv) {
   }
   measure_maps(comm);
   measure_geometry(comm);
+  measure_boxes(comm);
   measure_plans(comm);
   measure_pool(comm);
 }

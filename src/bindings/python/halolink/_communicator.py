@@ -18,6 +18,7 @@ from ._requests import Request, Status
 from ._streams import Stream, handle_of, stream_for
 
 _Result = TypeVar("_Result")
+_NUMBERS = (int, float, complex, np.number)
 
 
 class CudaAwareness(NamedTuple):
@@ -152,7 +153,7 @@ class Communicator:
 
         For a plain number it returns the result. Every rank gets the same bits. Collective.
         """
-        if isinstance(array, int | float | complex | np.number):
+        if isinstance(array, _NUMBERS):
             result = self.allreduce(np.array(array), op)
             return result[()] if isinstance(array, np.number) else result.item()
         message, handle = _prepare("allreduce", array, stream, writes=True)

@@ -1,12 +1,19 @@
 """The arrays of sends, receives and reductions, whose elements travel in C order."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
 from . import _core
 from ._arguments import refusal
-from ._arrays import Array, c_strides, has_strides, library_of, read, require_writable
+from ._arrays import Array, Form, c_strides, has_strides, library_of, read, require_writable
+
+
+@lru_cache(maxsize=256)
+def _count_and_order(form: Form) -> tuple[int, bool]:
+    element, shape, _ = form
+    return math.prod(shape), has_strides(form, c_strides(element.dtype.itemsize, shape))
 
 
 class Message:
@@ -20,9 +27,9 @@ class Message:
         self._original = None
         if writes:
             require_writable(f"{caller}: the array", self.view)
-        self._element, shape, _ = self.view.form
-        self.count = math.prod(shape)
-        if has_strides(self.view.form, c_strides(self._element.dtype.itemsize, shape)):
+        self.element = self.view.form[0].native
+        self.count, is_in_c_order = _count_and_order(self.view.form)
+        if is_in_c_order:
             return
         array = self.view.array
         kind: type = type(array)
@@ -36,10 +43,6 @@ class Message:
             )
         self.view = read(array.contiguous() if library == "torch" else array.copy("C"), stream)
         self._original = array if writes else None
-
-    @property
-    def element(self) -> _core.Element:
-        return self._element.native
 
     def addressed(self, peer: int, tag: int) -> tuple[int, int, _core.Element, int, int]:
         return (self.view.address, self.count, self.element, peer, tag)

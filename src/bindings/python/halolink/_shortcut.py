@@ -2,38 +2,35 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from operator import attrgetter, methodcaller
+from operator import attrgetter
 
 from ._arrays import Array, View, library_of
 from ._lifetimes import QueuedWork
 
 
-def _form_of_tensor(tensor: Array) -> object:
-    flags = (tensor.requires_grad, tensor.is_conj(), tensor.is_neg())
-    return tensor.dtype, tensor.shape, tensor.stride(), tensor.get_device(), flags
+def _peek_at_tensor(tensor: Array) -> tuple[object, object, object, int, Array]:
+    flags = (tensor.get_device(), tensor.requires_grad, tensor.is_conj(), tensor.is_neg())
+    return (tensor.dtype, flags), tensor.shape, tensor.stride(), tensor.data_ptr(), tensor._base
 
 
 class Shortcut:
     """Compares each array's type, shape and strides in its own library's terms."""
 
     current_stream: Callable[[], int]
-    _form: Callable[[Array], object]
-    _address: Callable[[Array], int]
+    _peek: Callable[[Array], tuple[object, object, object, int, Array]]
 
     def __init__(self, arrays: Sequence[Array], work: QueuedWork) -> None:
         kind: type = type(arrays[0])
-        self._kind = kind
         if library_of(kind) == "cupy":
             cupy_stream = sys.modules["cupy"].cuda.get_current_stream
             self.current_stream = lambda: cupy_stream().ptr
-            self._form = attrgetter("dtype", "shape", "strides")
-            self._address, self._base = attrgetter("data.ptr"), attrgetter("base")
+            self._peek = attrgetter("dtype", "shape", "strides", "data.ptr", "base")
         else:
             torch_stream, device = sys.modules["torch"].cuda.current_stream, arrays[0].get_device()
             self.current_stream = lambda: torch_stream(device).cuda_stream
-            self._form = _form_of_tensor
-            self._address, self._base = methodcaller("data_ptr"), attrgetter("_base")
-        self._forms = [self._form(array) for array in arrays]
+            self._peek = _peek_at_tensor
+        self._kind = kind
+        self._forms = [self._peek(array)[:3] for array in arrays]
         self._work = work
 
     @staticmethod
@@ -54,12 +51,14 @@ class Shortcut:
         """None if the arrays need the whole check."""
         if len(arrays) != len(self._forms):
             return None
-        addresses = []
-        for array, form in zip(arrays, self._forms):  # noqa: B905 - The keyword is slow.
-            if type(array) is not self._kind or self._form(array) != form:
+        addresses: list[int] = []
+        for array in arrays:
+            if type(array) is not self._kind:
                 return None
-            base = self._base(array)
+            dtype, shape, strides, address, base = self._peek(array)
+            if (dtype, shape, strides) != self._forms[len(addresses)]:
+                return None
             if id(array if base is None else base) not in self._work.watched:
                 self._work.watch(array)
-            addresses.append(self._address(array))
+            addresses.append(address)
         return addresses
