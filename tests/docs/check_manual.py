@@ -14,7 +14,7 @@ ROOT = PREAMBLES.parents[2]
 
 COMPILED = ("cpp", "c", "fortran")
 # Any other name is an error, so that a block marked `c++` or `f90` cannot escape the compiler.
-NOT_COMPILED = ("", "text", "console", "sh", "cmake", "diff", "make", "makefile", "json", "yaml")
+NOT_COMPILED = ("", "text", "console", "sh", "cmake", "diff", "make", "json", "yaml", "python")
 
 
 @dataclass

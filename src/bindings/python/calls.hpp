@@ -107,5 +107,6 @@ void bind_arrays(nb::module_& module);
 void bind_communicator(nb::module_& module);
 void bind_domains(nb::module_& module);
 void bind_plans(nb::module_& module);
+void bind_shortcut(nb::module_& module);
 
 }  // namespace halolink::python

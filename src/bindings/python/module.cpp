@@ -98,4 +98,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_communicator(module);
   bind_domains(module);
   bind_plans(module);
+  bind_shortcut(module);
 }

@@ -1,6 +1,7 @@
 """Tests of whole jobs: how they start and end. Run it with pytest, and not under a launcher."""
 
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -127,4 +128,13 @@ def test_the_sample_draws_the_same_picture_on_any_split(tmp_path):
 def test_the_benchmark_finds_its_ghosts_right(monkeypatch):
     monkeypatch.setenv("HALOLINK_MEMORY", "host")
     job = run(4, APPS / "bench.py", "--cases", "small", "--calls", 1)
+    assert job.returncode == 0, job.stderr
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_manual_runs_with_numpy_in_place_of_cupy(page):
+    blocks = re.findall(r"```python\n(.*?)```", (APPS.parents[1] / page).read_text(), re.DOTALL)
+    assert blocks
+    script = "".join(blocks).replace("import cupy", "import numpy").replace("512", "16")
+    job = run(2, "-c", script)
     assert job.returncode == 0, job.stderr

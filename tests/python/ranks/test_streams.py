@@ -62,15 +62,17 @@ class OnlyCudaInterface:
 
 
 def add_one(u):
-    u += 1
+    """To the owned cells alone, so that ghosts that are filled too early stay behind."""
+    u[1:-1, 1:-1] += 1
 
 
 @pytest.fixture
 def streams(gpu):
     found = Streams(gpu)
     # Loading a kernel may wait for the GPU, which would hide a missing order.
-    warm = gpu.array(np.zeros((2, 2)))
+    warm = gpu.array(np.zeros((6, 7)))
     add_one(warm)
+    warm += 1
     warm[...] = warm * 1
     found.stall()
     found.wait()
@@ -107,7 +109,7 @@ def test_messages_and_gather_follow_a_slow_kernel(comm, gpu, streams):
     u, total, received = gpu.array(start), gpu.array(np.zeros((2, 2))), np.zeros((2, 2))
     with streams.using(streams.new()):
         streams.stall()
-        add_one(total)
+        total += 1
         comm.allreduce(total)
         comm.sendrecv(total, (comm.rank + 1) % comm.size, received, (comm.rank - 1) % comm.size)
         streams.stall()
@@ -144,6 +146,7 @@ def test_a_graph_replays_an_exchange_and_a_reduction(comm, gpu, streams):
     def step():
         add_one(u)
         halo.exchange(u)
+        add_one(u)
         with halo.exchanging(u):
             comm.allreduce(total)
 
@@ -153,7 +156,7 @@ def test_a_graph_replays_an_exchange_and_a_reduction(comm, gpu, streams):
         for _ in range(3):
             launch()
     comm.synchronize(stream)
-    np.testing.assert_array_equal(gpu.numpy(u), expected + 3)
+    np.testing.assert_array_equal(gpu.numpy(u), expected + 6)
     assert (gpu.numpy(total) == comm.size**3).all()
 
 

@@ -178,6 +178,18 @@ class Halo:
     def peers(self) -> list[tuple[int, str, int, int]]: ...
     def memory_use(self) -> tuple[int, int]: ...
 
+class Shortcut:
+    def __init__(
+        self,
+        arrays: Sequence[Any],
+        peek: Callable[[Any], tuple[Any, ...]],
+        current_stream: Callable[[], Any],
+        handle: str,
+        work: object,
+        /,
+    ) -> None: ...
+    def exchange(self, halo: Halo, arrays: tuple[Any, ...], stream: int | None, /) -> bool: ...
+
 class Redistribution:
     @staticmethod
     def create(

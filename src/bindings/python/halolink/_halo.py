@@ -17,7 +17,7 @@ from ._fields import Described, Field, FieldOptions, describe
 from ._lifetimes import QueuedWork
 from ._plan import Plan, take_field
 from ._regions import Regions, Slices, split
-from ._shortcut import Shortcut
+from ._shortcut import shortcut_after
 from ._streams import Stream, handle_of, stream_for
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ class Halo(Plan):
         layouts = [field.layout for field in self._fields]
         self._native = _core.Halo.create(grid._native, layouts, kinds, tune)
         self._work = QueuedWork(_core.Marker.of(self._native))
-        self._shortcut: Shortcut | None = None
+        self._shortcut: _core.Shortcut | None = None
         self._attached: dict[tuple[int, ...], list[View]] = {}  # Shared with the subsets.
         self._regions = self.regions()
 
@@ -94,15 +94,13 @@ class Halo(Plan):
 
     def exchange(self, *arrays: Array, stream: Stream = None) -> None:
         """Fills the ghosts, in order on `stream`: by default the arrays' library's current one."""
-        shortcut = self._shortcut
-        if shortcut is not None and (known := shortcut.addresses(arrays)) is not None:
-            given = None if stream is None else handle_of(stream)
-            self._native.exchange(known, shortcut.current_stream() if given is None else given)
+        given = None if stream is None else handle_of(stream)
+        if self._shortcut is not None and self._shortcut.exchange(self._native, arrays, given):
             return
         views, addresses, handle = self._take("exchange", arrays, stream)
         self._native.exchange(addresses, handle)
         self._work.note(views)
-        self._shortcut = Shortcut.after(arrays, views, self._work)
+        self._shortcut = shortcut_after(arrays, views, self._work)
 
     @contextmanager
     def exchanging(self, *arrays: Array, stream: Stream = None) -> Iterator[Regions]:
