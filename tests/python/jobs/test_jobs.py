@@ -70,6 +70,7 @@ MPI.COMM_WORLD.Barrier()
 def test_objects_outlive_mpi():
     script = """
 halo.exchange(u)
+hl.Grid(MPI.COMM_WORLD, 8)
 MPI.Finalize()
 try:
     halo.exchange(u)

@@ -255,3 +255,28 @@ def test_ranks_may_drop_objects_at_different_times(comm):
         if turn % comm.size == comm.rank:
             kept.clear()
             gc.collect()
+
+
+def test_freeing_an_mpi4py_communicator_frees_ours():
+    copy = MPI.COMM_WORLD.Dup()
+    grid = hl.Grid(copy, 1, periodic=True)  # All ranks but one own nothing.
+    u = np.arange(float(*grid.shape(1)))
+    hl.Halo(grid, u).exchange(u)
+    assert grid.extent == (0,) or u.tolist() == [1, 1, 1]
+    watch = weakref.ref(grid.comm)
+    del grid
+    copy.Free()
+    assert watch() is None
+
+
+def test_an_array_that_outlives_many_plans_keeps_little_of_them(comm, gpu):
+    grid, start, _ = ring(comm)
+    u = gpu.array(start)
+
+    def count():
+        return sum(type(each).__name__ == "QueuedWork" for each in gc.get_objects())
+
+    before = count()
+    for _ in range(60):
+        grid.gather(u)
+    assert count() - before < 30

@@ -85,3 +85,12 @@ def test_a_wait_lets_other_threads_run(comm):
     comm.recv(received, comm.rank, 3)
     sender.join()
     assert received == 1
+
+
+def test_a_numpy_scalar_is_sent(comm):
+    above, below = neighbours(comm)
+    request = comm.isend(np.float64(comm.rank + 0.5), above)
+    received = np.full((), -1.0)
+    comm.recv(received, below, 0)
+    request.wait()
+    assert received == below + 0.5

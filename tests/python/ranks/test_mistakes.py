@@ -96,3 +96,13 @@ def test_bad_grids_and_settings(comm):
 def test_settings_are_read_as_people_write_them(comm):
     other = hl.Communicator(comm, routes=["Staged"], staging="1 MiB", tune=False, timeout=300)
     assert other.route(comm.size - 1 - comm.rank, "host").route in ("staged", "self")
+
+
+def test_ranks_in_different_constructors_are_told_so(grid):
+    if grid.comm.size == 1:
+        pytest.skip("it needs two ranks")
+    u = np.zeros((6, 6))
+    with pytest.raises(hl.Error, match="2 arrays were given, but 1 on rank 0"):
+        hl.Halo(grid, *[u] * (2 if grid.comm.rank else 1))
+    with pytest.raises(hl.Error, match="same calls"):
+        hl.Halo(grid, u) if grid.comm.rank else grid.gather(u)

@@ -50,9 +50,12 @@ def c_strides(itemsize: int, shape: Sequence[int]) -> tuple[int, ...]:
 
 
 def _read_numpy(array: Array, stream: int | None) -> View:
+    is_scalar = isinstance(array, np.generic)
+    if is_scalar:
+        array = np.array(array)  # A scalar's interface points into a temporary.
     address, is_readonly = array.__array_interface__["data"]
     form = (element_of(array.dtype), array.shape, array.strides)
-    return View(array, address, form, is_readonly or isinstance(array, np.generic), None)
+    return View(array, address, form, is_readonly or is_scalar, None)
 
 
 def _read_buffer(array: Array, stream: int | None) -> View:

@@ -177,13 +177,14 @@ class Communicator:
 
     def _together(self, caller: str, step: Callable[[], _Result]) -> _Result:
         """Runs `step`, which must be local. If it raises on any rank, this raises on all."""
+        call = f"the checks of {caller}"  # Ranks compare the names of their set-up calls.
         try:
             result = step()
         except Exception as error:
             cause = str(error).removeprefix(_core.message_prefix()) or type(error).__name__
-            self._native.first_message(caller, cause.encode(errors="replace"))
+            self._native.first_message(call, cause.encode(errors="replace"))
             raise
-        rank, message = self._native.first_message(caller, b"")
+        rank, message = self._native.first_message(call, b"")
         if message:
             raise refusal(f"{caller} failed on rank {rank}: {message.decode()}")
         return result
@@ -191,7 +192,7 @@ class Communicator:
     def _first(self, caller: str, value: _Result | None) -> _Result | None:
         """Collective. The value of the lowest rank that has one."""
         own = b"" if value is None else pickle.dumps(value)
-        _, message = self._native.first_message(caller, own)
+        _, message = self._native.first_message(f"the comparison of {caller}'s arrays", own)
         return pickle.loads(message) if message else None
 
 

@@ -60,12 +60,19 @@ class Halo(Plan):
     ) -> None:
         if not isinstance(grid, Domain):
             raise refusal(f"Halo: a {type(grid).__name__} comes first. Pass a Grid or an IndexMap.")
+        count = grid.comm._first("Halo", len(arrays))
+
+        def check() -> _core.Memory:
+            if len(arrays) != count:
+                raise refusal(f"Halo: {len(arrays)} arrays were given, but {count} on rank 0.")
+            return choice(_core.Memory, "memory", memory)
+
+        kinds = grid.comm._together("Halo", check)
         self._domain = grid
         self._fields = [
             describe("Halo", f"array {index}", grid, array, options)
             for index, array in enumerate(arrays)
         ]
-        kinds = grid.comm._together("Halo", lambda: choice(_core.Memory, "memory", memory))
         layouts = [field.layout for field in self._fields]
         self._native = _core.Halo.create(grid._native, layouts, kinds, tune)
         self._work = QueuedWork(_core.Marker.of(self._native))

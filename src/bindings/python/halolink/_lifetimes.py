@@ -12,7 +12,8 @@ from collections.abc import Sequence
 from . import _core
 from ._arrays import UNKNOWN_STREAM, Array, View, library_of
 
-_watches: dict[int, "weakref.ref[Array]"] = {}
+_MANY_USERS = 16
+_users: dict[int, tuple["weakref.ref[Array]", list["QueuedWork"]]] = {}  # By the id of an array.
 _never_freed: list[object] = []
 
 
@@ -49,16 +50,12 @@ class QueuedWork:
             return True
         if library is None and not kind.__weakrefoffset__:
             return False
-        memory = library and (array.data if library == "cupy" else array.untyped_storage())
-        watches = _watches  # The module's names may be gone when the interpreter ends.
-
-        def release(watch: "weakref.ref[Array]") -> None:
-            del watches[id(watch)]
-            self.watched.discard(key)
-            self._release(memory)
-
-        watch = weakref.ref(array, release)
-        watches[id(watch)] = watch
+        users = _users[key][1] if key in _users else _begin_watch(array, library)
+        if len(users) >= _MANY_USERS:  # An array may outlive any number of plans.
+            for user in [user for user in users if user.marker.is_reached()]:
+                user.watched.discard(key)
+                users.remove(user)
+        users.append(self)
         self.watched.add(key)
         return True
 
@@ -80,3 +77,18 @@ class QueuedWork:
         deferred, self._deferred = self._deferred, None
         if deferred:
             self._release(deferred)
+
+
+def _begin_watch(array: Array, library: str | None) -> list[QueuedWork]:
+    memory = library and (array.data if library == "cupy" else array.untyped_storage())
+    key, table = id(array), _users  # The module's names may be gone when the interpreter ends.
+
+    def release(_: object) -> None:
+        _, users = table.pop(key)
+        for user in users:
+            user.watched.discard(key)
+        for user in users:
+            user._release(memory)
+
+    table[key] = (weakref.ref(array, release), [])
+    return table[key][1]
