@@ -14,6 +14,8 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <unistd.h>
+
 #include <atomic>
 #include <cstdint>
 #include <optional>
@@ -30,18 +32,34 @@ using Address = std::uintptr_t;
 inline void* pointer_at(Address address) { return reinterpret_cast<void*>(address); }
 inline Stream stream_at(Address address) { return reinterpret_cast<Stream>(address); }
 
+/// Python's main thread, which alone runs signal handlers, and ends the interpreter.
+inline unsigned long main_thread = 0;
+
 /// Leaves a handler's exception set on the thread.
 inline bool signal_handler_raised() {
+  if (PyThread_get_thread_ident() != main_thread) return false;
   const nb::gil_scoped_acquire gil;
   return PyErr_CheckSignals() != 0;
 }
+
+/// Releases the GIL for a block.
+class WithoutGil : NonCopyable {
+ public:
+  /// Python would end a daemon thread that asks for the GIL this late, and so abort the process.
+  ~WithoutGil() {
+    while (Py_IsInitialized() == 0 && PyThread_get_thread_ident() != main_thread) pause();
+  }
+
+ private:
+  nb::gil_scoped_release release_;
+};
 
 /// Runs `call` without the GIL. If a signal handler raises meanwhile, this throws that exception.
 template <class Call>
 auto unlocked(Call call) {
   const Interruption interruption(signal_handler_raised);
   const auto run = [&] {
-    const nb::gil_scoped_release release;
+    const WithoutGil release;
     return call();
   };
   try {
@@ -86,7 +104,7 @@ class Held {
   Held& operator=(Held&&) = delete;
   ~Held() {
     if (!value_) return;
-    const nb::gil_scoped_release release;
+    const WithoutGil release;
     value_.reset();
   }
 

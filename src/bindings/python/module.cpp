@@ -74,6 +74,8 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   using namespace halolink::python;
   // MPI holds the communicators that are attached to its own until after the interpreter has ended.
   nb::set_leak_warnings(false);
+  main_thread = nb::cast<unsigned long>(
+      nb::module_::import_("threading").attr("main_thread")().attr("ident"));
   const nb::exception<Error> error(module, "Error", PyExc_RuntimeError);
   error.attr("__module__") = "halolink";
   error.attr("__doc__") =

@@ -139,3 +139,9 @@ def test_the_manual_runs_with_numpy_in_place_of_cupy(page):
     script = "".join(blocks).replace("import cupy", "import numpy").replace("512", "16")
     job = run(2, "-c", script)
     assert job.returncode == 0, job.stderr
+
+
+def test_a_daemon_thread_may_be_in_a_wait_at_the_end():
+    script = "threading.Thread(target=comm.recv, args=(u,), daemon=True).start(); time.sleep(0.3)"
+    job = run(2, "-c", PREAMBLE + script)
+    assert job.returncode == 0, job.stderr

@@ -280,3 +280,13 @@ def test_an_array_that_outlives_many_plans_keeps_little_of_them(comm, gpu):
     for _ in range(60):
         grid.gather(u)
     assert count() - before < 30
+
+
+@pytest.mark.parametrize("on_nodes", [False, True, (True, False)])
+def test_the_ghosts_beyond_the_walls_are_all_but_the_owned_values(on_nodes):
+    grid = hl.Grid(MPI.COMM_SELF, (3, 4))
+    u = np.zeros(grid.shape(2, on_nodes=on_nodes), bool)
+    for axis in (0, 1):
+        for side in ("low", "high"):
+            u[grid.beyond_wall(axis, side, 2, on_nodes=on_nodes)] = True
+    np.testing.assert_array_equal(u, np.pad(np.zeros_like(u[2:-2, 2:-2]), 2, constant_values=1))

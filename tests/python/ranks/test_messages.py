@@ -94,3 +94,41 @@ def test_a_numpy_scalar_is_sent(comm):
     comm.recv(received, below, 0)
     request.wait()
     assert received == below + 0.5
+
+
+def test_flags_and_the_operations_of_mpi4py_reduce(comm):
+    assert comm.allreduce(np.float64(comm.rank) == 0, MPI.MAX) is True
+    assert comm.allreduce(True) == comm.size
+
+
+def test_a_second_thread_on_a_request_gets_an_error(comm):
+    if MPI.Query_thread() != MPI.THREAD_MULTIPLE:
+        pytest.skip("MPI allows one thread")
+    request = comm.irecv(np.zeros(1), comm.rank, 4)
+    refused = threading.Event()
+
+    def wait():
+        try:
+            hl.wait_any([request])
+        except hl.Error:
+            refused.set()
+
+    threads = [threading.Thread(target=wait) for _ in range(2)]
+    for thread in threads:
+        thread.start()
+    assert refused.wait(30)
+    assert request.pending
+    comm.send(np.ones(1), comm.rank, 4)
+    for thread in threads:
+        thread.join()
+    assert request.wait().count == 1
+
+
+def test_a_dropped_receive_does_not_write_to_a_strided_array_later(comm):
+    u = np.zeros((2, 2))
+    with pytest.warns(UserWarning, match="unfilled"):
+        comm.irecv(u[:, 0], comm.rank, 5)
+    comm.send(np.ones(2), comm.rank, 5)
+    u[...] = 7
+    comm.isend(u, MPI.PROC_NULL).wait()
+    assert (u == 7).all()

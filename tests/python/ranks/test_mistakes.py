@@ -106,3 +106,25 @@ def test_ranks_in_different_constructors_are_told_so(grid):
         hl.Halo(grid, *[u] * (2 if grid.comm.rank else 1))
     with pytest.raises(hl.Error, match="same calls"):
         hl.Halo(grid, u) if grid.comm.rank else grid.gather(u)
+
+
+def test_a_shape_that_was_made_for_uneven_ghosts_is_not_guessed_at(comm):
+    line = hl.Grid.adopt(comm, 2 * comm.rank, 2)
+    u = np.arange(4) + 2 * comm.rank
+    assert line.shape([(0, 2)]) == u.shape
+    with pytest.raises(hl.Error, match="uneven ghosts"):
+        line.gather(u)
+    whole = line.gather(hl.Field(u, ghosts=[(0, 2)]))
+    assert whole is None or whole.tolist() == list(range(2 * comm.size))
+
+
+def test_options_that_are_wrong_on_one_rank_fail_on_all(grid):
+    u, is_first = np.zeros((6, 6), "float16"), grid.comm.rank == 0
+    with pytest.raises(hl.Error, match="`root` is"):
+        grid.gather(u, root=99 if is_first else 0)
+    with pytest.raises(hl.Error, match="`tune` is"):
+        hl.Halo(grid, u, tune="fast" if is_first else None)
+    with pytest.raises(hl.Error, match="cannot hold"):
+        hl.Halo(grid, u, walls=hl.Wall.constant(1e6 if is_first else 0.1))
+    with pytest.raises(hl.Error, match="byte order"):
+        grid.comm.send(np.zeros(1, np.dtype(float).newbyteorder()), 0)

@@ -35,6 +35,13 @@ class RouteChoice(NamedTuple):
     passed_over: dict[str, str]
 
 
+def operation_of(op: str | MPI.Op) -> _core.Op:
+    if isinstance(op, MPI.Op):
+        known = {"sum": MPI.SUM, "min": MPI.MIN, "max": MPI.MAX}
+        op = next((name for name, each in known.items() if each == op), repr(op))
+    return choice(_core.Op, "op", op)
+
+
 def handle_of_comm(caller: str, comm: object) -> int:
     if not isinstance(comm, MPI.Intracomm) or comm == MPI.COMM_NULL:
         raise refusal(f"{caller}: `comm` is {comm!r}. Pass an intracommunicator of mpi4py.")
@@ -90,13 +97,14 @@ class Communicator:
         """Fills the start of `array`. A longer message, or one of another type, is an error."""
         message, handle = _prepare("recv", array, stream, writes=True)
         status = self._native.recv(message.addressed(source, tag), handle)
-        message.write_back()
+        message.deliver(self._native)
         return Status(*status)
 
     def isend(self, array: Array, dest: int, tag: int = 0, *, stream: Stream = None) -> Request:
         """Begins a `send`."""
         message, handle = _prepare("isend", array, stream, writes=False)
-        return Request(self._native.post(True, message.addressed(dest, tag), handle), message, True)
+        posted = self._native.post(True, message.addressed(dest, tag), handle)
+        return Request(self._native, posted, message, True)
 
     def irecv(
         self,
@@ -109,7 +117,7 @@ class Communicator:
         """Begins a `recv`."""
         message, handle = _prepare("irecv", array, stream, writes=True)
         posted = self._native.post(False, message.addressed(source, tag), handle)
-        return Request(posted, message, False)
+        return Request(self._native, posted, message, False)
 
     def sendrecv(
         self,
@@ -130,7 +138,7 @@ class Communicator:
         status = self._native.sendrecv(
             out.addressed(dest, send_tag), into.addressed(source, recv_tag), handle
         )
-        into.write_back()
+        into.deliver(self._native)
         return Status(*status)
 
     def probe(
@@ -148,16 +156,19 @@ class Communicator:
         status = self._native.probe(source, tag, np.dtype(dtype).itemsize or 1, False)
         return None if status is None else Status(*status)
 
-    def allreduce(self, array: Array, op: str = "sum", *, stream: Stream = None) -> Any:
+    def allreduce(self, array: Array, op: str | MPI.Op = "sum", *, stream: Stream = None) -> Any:
         """Combines all ranks' `array` in place, by "sum", "min" or "max", and returns it.
 
         For a plain number it returns the result. Every rank gets the same bits. Collective.
         """
+        if isinstance(array, (bool, np.bool_)):
+            count = self.allreduce(int(array), op)
+            return count if operation_of(op) is _core.Op.sum else bool(count)
         if isinstance(array, _NUMBERS):
             result = self.allreduce(np.array(array), op)
             return result[()] if isinstance(array, np.number) else result.item()
         message, handle = _prepare("allreduce", array, stream, writes=True)
-        operation = choice(_core.Op, "op", op)
+        operation = operation_of(op)
         view = message.view
         self._native.allreduce(view.address, message.count, message.element, operation, handle)
         if view.stream is not None:

@@ -13,9 +13,12 @@ class Domain:
     _native: _core.Grid | _core.IndexMap
     _extents: list[tuple[int, ...]]  # Of each of this rank's boxes.
     _periodic: tuple[bool, ...]
+    _uneven_shapes: set[tuple[int, ...]]  # Known to have been made for ghosts that differ by side.
 
     def _box_index(self, caller: str, box: int | None) -> int:
         count = len(self._extents)
+        if count == 0:
+            raise refusal(f"{caller}: this rank has no box.")
         if box is None and count != 1:
             raise refusal(f"{caller}: this rank has {count} boxes. Name one with `box`.")
         if box is not None and not -count <= box < count:

@@ -21,7 +21,7 @@ class FieldOptions(TypedDict, total=False):
     """What an array's shape does not say of a field. None stands for the default."""
 
     ghosts: Ghosts | None
-    """The widths that the array has. By default they are read from its shape."""
+    """The widths that the array has. By default they are read from its shape, as equal pairs."""
     walls: Walls | None
     """Rules for the ghosts beyond walls. By default those are left alone."""
     on_nodes: Flags | None
@@ -36,7 +36,7 @@ class FieldOptions(TypedDict, total=False):
     """Fills the corners at a wall from the neighbour's ghosts beyond that wall."""
     components_where: Callable[[int, tuple[int, ...]], bool] | None
     """Says whether to fill a component in a direction, which has -1, 0 or 1 for each axis."""
-    component_axis: int
+    component_axis: int | None
     """For an array with one more index than there are axes: which that is. By default the last."""
 
 
@@ -50,6 +50,12 @@ class Field:
     def __repr__(self) -> str:
         options = "".join(f", {name}={value!r}" for name, value in self.options.items())
         return f"Field(<{type(self.array).__name__}>{options})"
+
+
+def unwrapped(field: Array | Field, defaults: FieldOptions) -> tuple[Array, FieldOptions]:
+    if isinstance(field, Field):
+        return field.array, defaults | field.options
+    return field, defaults
 
 
 class Storage(NamedTuple):
@@ -85,7 +91,9 @@ def _without(values: tuple[int, ...], index: int | None) -> tuple[int, ...]:
     return values if index is None else values[:index] + values[index + 1 :]
 
 
-def _infer(subject: str, form: Form, extent: tuple[int, ...], options: FieldOptions) -> Storage:
+def _infer(
+    subject: str, domain: Domain, form: Form, extent: tuple[int, ...], options: FieldOptions
+) -> Storage:
     element, shape, _ = form
     axes = len(extent)
     if len(shape) not in (axes, axes + 1):
@@ -93,30 +101,39 @@ def _infer(subject: str, form: Form, extent: tuple[int, ...], options: FieldOpti
             f"{subject} has the shape {shape}, but there are {axes} axes. Give it an index for "
             "each, and one more if it has components."
         )
-    place = options.get("component_axis", -1)
+    named = options.get("component_axis")
+    place = -1 if named is None else named
     if not -axes - 1 <= place <= axes:
         raise refusal(f"`component_axis` is {place}. Use 0 to {axes}, or -1 for the last.")
     component_axis = place % len(shape) if len(shape) > axes else None
     on_nodes, given = options.get("on_nodes"), options.get("ghosts")
     nodes = flags("on_nodes", False if on_nodes is None else on_nodes, axes)
     stated = None if given is None else widths("ghosts", given, axes)
+    lengths = _without(shape, component_axis)
+    if stated is None and lengths in domain._uneven_shapes:
+        raise refusal(f"{subject} has a shape that was made for uneven ghosts. Give `ghosts`.")
+    hint = (
+        "" if component_axis is None else " If its components are not last, give `component_axis`."
+    )
     ghosts = []
-    for axis, length in enumerate(_without(shape, component_axis)):
+    for axis, length in enumerate(lengths):
         spare = length - extent[axis] - nodes[axis]
         pair = (spare // 2, spare // 2) if stated is None else stated[axis]
         ghosts.append(pair)
         if spare >= 0 and sum(pair) == spare:
             continue
-        facts = f"{subject} has {length} elements along axis {axis}, for {extent[axis]} cells"
+        facts = f"{subject} has {length} elements along axis {axis}, for {extent[axis]}"
+        if isinstance(domain._native, _core.IndexMap):
+            raise refusal(f"{facts} entries, ghosts included.{hint}")
         if spare == sum(pair) + 1 and spare > 0 and not nodes[axis]:
             raise refusal(
-                f"{facts}. That could mean values on nodes, or wider ghosts on one side. Say "
-                "which, with `on_nodes`, or with a pair (below, above) for that axis in `ghosts`."
+                f"{facts} cells. That could mean values on nodes, or wider ghosts on one side. Say "
+                f"which, with `on_nodes`, or with a pair (below, above) in `ghosts`.{hint}"
             )
-        raise refusal(
-            f"{facts}{' on nodes' * nodes[axis]}{'' if stated is None else f' and ghosts {pair}'}. "
-            "Allocate it with `grid.shape`. If its components are not last, give `component_axis`."
-        )
+        around = "" if stated is None else f" and ghosts {pair}"
+        raise refusal(f"{facts} cells{' on nodes' * nodes[axis]}{around}.{hint}")
+    if any(low != high for low, high in ghosts):
+        domain._uneven_shapes.add(lengths)
     components = 1 if component_axis is None else shape[component_axis]
     return Storage(element, tuple(ghosts), nodes, component_axis, components)
 
@@ -139,7 +156,7 @@ def _read_field(
         view = read(each)
         if writes:
             require_writable(subject, view)
-        own = _infer(subject, view.form, extent, options)
+        own = _infer(subject, domain, view.form, extent, options)
         if storage not in (None, own):
             raise refusal(f"{subject}: its boxes differ in type, ghosts or components.")
         storage = own
@@ -205,9 +222,7 @@ def describe(
     writes: bool = True,
 ) -> Described:
     """Collective. A rank that owns no cell learns the type and the ghosts from one that does."""
-    array, options = field, defaults
-    if isinstance(field, Field):
-        array, options = field.array, defaults | field.options
+    array, options = unwrapped(field, defaults)
     comm, subject = domain.comm, f"{caller}: {subject}"
     own, forms = comm._together(
         caller, lambda: _read_field(subject, domain, array, options, writes)

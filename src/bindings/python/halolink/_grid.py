@@ -14,7 +14,7 @@ from ._arguments import Flags, Ghosts, choice, flags, integers, refusal, widths
 from ._arrays import Array
 from ._communicator import Communicator, communicator_for
 from ._domain import Domain
-from ._fields import Field, FieldOptions, describe
+from ._fields import Field, FieldOptions, describe, unwrapped
 from ._redistribution import Redistribution
 from ._regions import Slices
 from ._streams import Stream
@@ -73,6 +73,7 @@ class Grid(Domain):
         self.comm = comm
         self._native = native
         self.cells, self._periodic = zip(*native.axes(), strict=True)
+        self._uneven_shapes = set()
         self.boxes = [tuple(slice(*side) for side in box) for box in native.boxes()]
         self._extents = [tuple(side.stop - side.start for side in box) for box in self.boxes]
         return self
@@ -151,7 +152,10 @@ class Grid(Domain):
         """The shape of an array for this rank's values and their ghosts."""
         owned = self.owned(ghosts, on_nodes=on_nodes, box=box)
         pairs = widths("ghosts", ghosts, len(owned))
-        return tuple(side.stop + high for side, (_, high) in zip(owned, pairs, strict=True))
+        shape = tuple(side.stop + high for side, (_, high) in zip(owned, pairs, strict=True))
+        if any(low != high for low, high in pairs):
+            self._uneven_shapes.add(shape)
+        return shape
 
     def owned(
         self, ghosts: Ghosts = 0, *, on_nodes: Flags = False, box: int | None = None
@@ -164,22 +168,41 @@ class Grid(Domain):
         return tuple(slice(low, low + cells + node) for (low, _), cells, node in sides)
 
     def beyond_wall(
-        self, axis: int, side: str, ghosts: Ghosts, *, box: int | None = None
+        self,
+        axis: int,
+        side: str,
+        ghosts: Ghosts,
+        *,
+        on_nodes: Flags = False,
+        box: int | None = None,
     ) -> Slices:
-        """The slices of an array on cells that lie beyond the "low" or "high" wall of `axis`."""
+        """The slices of such an array that lie beyond the "low" or "high" wall of `axis`."""
         pairs = widths("ghosts", ghosts, len(self.cells))
-        ranges = self._native.beyond_wall(
-            axis,
-            choice(_core.Side, "side", side),
-            _core.Ghosts.of(pairs),
-            self._box_index("beyond_wall", box),
-        )
-        sides = zip(ranges, pairs, strict=True)
-        return tuple(slice(start + low, stop + low) for (start, stop), (low, _) in sides)
+        nodes = flags("on_nodes", on_nodes, len(self.cells))
+        end = choice(_core.Side, "side", side)
+        index = self._box_index("beyond_wall", box)
+        slices = []
+        for along, (start, stop) in enumerate(
+            self._native.beyond_wall(axis, end, _core.Ghosts.of(pairs), index)
+        ):
+            # The last node comes before the ghosts above, and after those below.
+            is_after = nodes[along] * (along == axis and end is _core.Side.high)
+            longer = is_after if along == axis else nodes[along]
+            slices.append(
+                slice(pairs[along][0] + start + is_after, pairs[along][0] + stop + longer)
+            )
+        return tuple(slices)
 
     def _on_root(self, caller: str, root: int) -> Grid:
-        if not 0 <= root < self.comm.size:
-            raise refusal(f"{caller}: `root` is {root}. Use 0 to {self.comm.size - 1}.")
+        first = self.comm._first(caller, root)
+
+        def check() -> None:
+            if root != first:
+                raise refusal(f"{caller}: `root` is {root}, but {first} on rank 0.")
+            if root not in range(self.comm.size):
+                raise refusal(f"{caller}: `root` is {root}. Use 0 to {self.comm.size - 1}.")
+
+        self.comm._together(caller, check)
         whole = [[(0, cells) for cells in self.cells]] if self.comm.rank == root else []
         return Grid.adopt_boxes(self.comm, self.cells, whole, self.periodic)
 
@@ -190,6 +213,7 @@ class Grid(Domain):
 
         Holes are 0. It builds a plan each time, so in a loop use a `Redistribution`.
         """
+        array, options = unwrapped(array, options)
         storage = describe("gather", "the array", self, array, options, writes=False).storage
         if storage.element.name != str(storage.element.dtype):
             raise refusal(f"gather: NumPy has no {storage.element.name}. Convert the array first.")
@@ -218,11 +242,12 @@ class Grid(Domain):
         **options: Unpack[FieldOptions],
     ) -> None:
         """The reverse: fills the owned values of `array` from `whole`, which only `root` needs."""
+        array, options = unwrapped(array, options)
         on_root = self._on_root("scatter", root)
         plan = Redistribution(on_root, _dense(whole, options), self, Field(array, **options))
         plan.copy(whole, array, stream=stream)
 
 
 def _dense(whole: Array, options: FieldOptions) -> Field:
-    axis = options.get("component_axis", -1)
+    axis = options.get("component_axis")
     return Field(whole, ghosts=0, on_nodes=options.get("on_nodes"), component_axis=axis)

@@ -10,8 +10,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from . import _core
-from ._arguments import Ghosts, choice, integers, refusal, widths
+from ._arguments import Ghosts, choice, flags, integers, refusal, widths
 from ._arrays import UNKNOWN_STREAM, Array, View
+from ._communicator import operation_of
 from ._domain import Domain
 from ._fields import Described, Field, FieldOptions, describe
 from ._lifetimes import QueuedWork
@@ -21,6 +22,7 @@ from ._shortcut import shortcut_after
 from ._streams import Stream, handle_of, stream_for
 
 if TYPE_CHECKING:
+    from mpi4py import MPI
     from typing_extensions import Unpack
 
 
@@ -62,19 +64,20 @@ class Halo(Plan):
             raise refusal(f"Halo: a {type(grid).__name__} comes first. Pass a Grid or an IndexMap.")
         count = grid.comm._first("Halo", len(arrays))
 
-        def check() -> _core.Memory:
+        def check() -> tuple[_core.Memory, bool | None]:
             if len(arrays) != count:
                 raise refusal(f"Halo: {len(arrays)} arrays were given, but {count} on rank 0.")
-            return choice(_core.Memory, "memory", memory)
+            tunes = None if tune is None else bool(flags("tune", tune, 1)[0])
+            return choice(_core.Memory, "memory", memory), tunes
 
-        kinds = grid.comm._together("Halo", check)
+        choices = grid.comm._together("Halo", check)
         self._domain = grid
         self._fields = [
             describe("Halo", f"array {index}", grid, array, options)
             for index, array in enumerate(arrays)
         ]
         layouts = [field.layout for field in self._fields]
-        self._native = _core.Halo.create(grid._native, layouts, kinds, tune)
+        self._native = _core.Halo.create(grid._native, layouts, *choices)
         self._work = QueuedWork(_core.Marker.of(self._native))
         self._shortcut: _core.Shortcut | None = None
         self._attached: dict[tuple[int, ...], list[View]] = {}  # Shared with the subsets.
@@ -141,10 +144,10 @@ class Halo(Plan):
         """The interior and boundary of an array. By default a stencil reads all filled ghosts."""
         return Regions(partial(_split, self._domain, self._fields, field, box, radius))
 
-    def accumulate(self, *arrays: Array, op: str = "sum", stream: Stream = None) -> None:
+    def accumulate(self, *arrays: Array, op: str | MPI.Op = "sum", stream: Stream = None) -> None:
         """Combines each ghost into the value that it is a copy of, by "sum", "min" or "max"."""
         views, addresses, handle = self._take("accumulate", arrays, stream)
-        self._native.accumulate(addresses, choice(_core.Op, "op", op), handle)
+        self._native.accumulate(addresses, operation_of(op), handle)
         self._work.note(views)
 
     def attach(self, *arrays: Array) -> None:

@@ -47,6 +47,7 @@ class IndexMap(Domain):
         self.size = native.size()
         self._extents = [(self.size,)]
         self._periodic = (False,)
+        self._uneven_shapes = set()
         return self
 
     @classmethod

@@ -13,6 +13,8 @@ from ._arrays import Array, Form, c_strides, has_strides, library_of, read, requ
 @lru_cache(maxsize=256)
 def _count_and_order(form: Form) -> tuple[int, bool]:
     element, shape, _ = form
+    if not element.dtype.isnative:  # It would match any type, and arrive with its bytes swapped.
+        raise refusal(f"an array of {element.name} is in another byte order. Convert it first.")
     return math.prod(shape), has_strides(form, c_strides(element.dtype.itemsize, shape))
 
 
@@ -47,6 +49,19 @@ class Message:
     def addressed(self, peer: int, tag: int) -> tuple[int, int, _core.Element, int, int]:
         return (self.view.address, self.count, self.element, peer, tag)
 
+    @property
+    def needs_write_back(self) -> bool:
+        return self._original is not None
+
+    def forget_array(self) -> None:
+        self._original = None
+
     def write_back(self) -> None:
         if self._original is not None:
             self._original[...] = self.view.array
+
+    def deliver(self, comm: _core.Communicator) -> None:
+        """`write_back` for a receive, whose data every stream must then see."""
+        self.write_back()
+        if self._original is not None and self.view.stream is not None:
+            comm.synchronize(read(self._original).stream or 0)

@@ -1,5 +1,6 @@
 """Picks each rank's GPU."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mpi4py import MPI
@@ -28,10 +29,16 @@ class Placement:
     reason: str
 
 
-def select_device(comm: MPI.Comm | Communicator = MPI.COMM_WORLD, **options: object) -> Placement:
+def select_device(
+    comm: MPI.Comm | Communicator = MPI.COMM_WORLD,
+    *,
+    device: str | Sequence[int] | None = None,
+    bind: bool | None = None,
+) -> Placement:
     """Picks this rank's GPU, and makes it current for halolink, CuPy and PyTorch. Collective.
 
-    Call it before you make any array. Keywords are settings, such as `device="round-robin"`.
+    Call it before you make any array. `device` is a policy, such as "round-robin", or a CUDA
+    ordinal for each local rank. `bind` binds an unbound rank to the CPUs near its GPU.
     """
     handle = handle_of_comm("select_device", comm._mpi if isinstance(comm, Communicator) else comm)
-    return Placement(**_core.select_device(handle, settings(options)))
+    return Placement(**_core.select_device(handle, settings({"device": device, "bind": bind})))

@@ -55,7 +55,10 @@ Walls: TypeAlias = Wall | Mapping[Any, Wall]
 def _encoded(wall: Wall, element: Element) -> tuple[_core.Element, bytes]:
     value = np.asarray(wall.value)
     if not element.is_number and element.name == str(element.dtype):
-        value = np.asarray(wall.value, element.dtype)
+        with np.errstate(all="ignore"):
+            given, value = value, np.asarray(wall.value, element.dtype)
+        if value.dtype.kind in "biufc" and not np.allclose(value, given, rtol=1e-3, equal_nan=True):
+            raise refusal(f"{element.name} cannot hold the value of {wall!r}.")
     if value.ndim != 0:
         raise refusal(f"the value of {wall!r} is an array. Give one number.")
     if element.is_number and value.dtype in (np.bool_, np.float16):
