@@ -31,7 +31,7 @@ TEST_CASE("Only a small plan of whole words, all on ipc, carries flags", "[devic
     Domain large = rows_of(comm, 40'000);
     const bool is_all_on_ipc =
         sum_over_ranks(mix.expected_route(next_rank(), Traffic::halo) == Route::ipc ? 0 : 1) == 0;
-    const bool takes_turns = detail::context_of(comm)->time_slices();
+    const bool takes_turns = sum_over_ranks(detail::context_of(comm)->time_slices() ? 1 : 0) > 0;
     CHECK(carries_flags(small, small.field<float>(1)) == (is_all_on_ipc && !takes_turns));
     if (!is_all_on_ipc) return;
     CHECK_FALSE(carries_flags(small, small.field<std::uint16_t>(1)));
