@@ -66,7 +66,7 @@ TEST_CASE("A thousand boxes of eight fields take one message a peer, and no more
     const auto launches = [] { return job().simulation ? simulation().calls("launch") : 0; };
     const std::size_t before = launches();
     tiles.halo.exchange(tiles.arrays_in(block));
-    CHECK(launches() - before <= 2);
+    CHECK(launches() - before <= 3);  // To pack, to wait for a late peer, and to unpack.
     backend().synchronize(nullptr);
     CHECK(tiles.errors_in(block, 1) == 0);
   });
