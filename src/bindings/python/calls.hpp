@@ -17,8 +17,10 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <optional>
+#include <thread>
 #include <utility>
 
 namespace halolink::python {
@@ -35,9 +37,14 @@ inline Stream stream_at(Address address) { return reinterpret_cast<Stream>(addre
 /// Python's main thread, which alone runs signal handlers, and ends the interpreter.
 inline unsigned long main_thread = 0;
 
-/// Leaves a handler's exception set on the thread.
-inline bool signal_handler_raised() {
-  if (PyThread_get_thread_ident() != main_thread) return false;
+/// Whether the caller is a daemon thread, and the interpreter is ending.
+inline bool is_left_over() {
+  return Py_IsInitialized() == 0 && PyThread_get_thread_ident() != main_thread;
+}
+
+/// Leaves a handler's exception set on the main thread. Other threads must leave MPI at the end.
+inline bool is_interrupted() {
+  if (PyThread_get_thread_ident() != main_thread) return is_left_over();
   const nb::gil_scoped_acquire gil;
   return PyErr_CheckSignals() != 0;
 }
@@ -45,19 +52,29 @@ inline bool signal_handler_raised() {
 /// Releases the GIL for a block.
 class WithoutGil : NonCopyable {
  public:
-  /// Python would end a daemon thread that asks for the GIL this late, and so abort the process.
+  WithoutGil() { ++count; }
+  /// Python would end a thread that asks for the GIL this late, and so abort the process.
   ~WithoutGil() {
-    while (Py_IsInitialized() == 0 && PyThread_get_thread_ident() != main_thread) pause();
+    --count;
+    while (is_left_over()) pause();
+  }
+
+  /// It must come between the end of the interpreter and `MPI_Finalize`.
+  static void await_daemon_threads() {
+    constexpr std::chrono::milliseconds interval{10};
+    for (int tries = 1000; count > 0 && tries > 0; --tries) std::this_thread::sleep_for(interval);
   }
 
  private:
+  static inline std::atomic<int> count{0};
+
   nb::gil_scoped_release release_;
 };
 
 /// Runs `call` without the GIL. If a signal handler raises meanwhile, this throws that exception.
 template <class Call>
 auto unlocked(Call call) {
-  const Interruption interruption(signal_handler_raised);
+  const Interruption interruption(is_interrupted);
   const auto run = [&] {
     const WithoutGil release;
     return call();

@@ -76,6 +76,8 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   nb::set_leak_warnings(false);
   main_thread = nb::cast<unsigned long>(
       nb::module_::import_("threading").attr("main_thread")().attr("ident"));
+  nb::module_::import_("mpi4py.MPI");  // Its own function finalizes MPI, and so must run later.
+  Py_AtExit(WithoutGil::await_daemon_threads);
   const nb::exception<Error> error(module, "Error", PyExc_RuntimeError);
   error.attr("__module__") = "halolink";
   error.attr("__doc__") =
