@@ -75,6 +75,24 @@ TEST_CASE("A corner rounds as if axis 0 were filled first", "[walls]") {
   if (my_rank() == 0) CHECK(u(1, -1) == Patch::unset);
 }
 
+TEST_CASE("In a corner, a constant replaces earlier axes and is reflected by later ones",
+          "[walls]") {
+  const Grid grid =
+      Grid::adopt(communicator_for(unforced()), {0, my_rank()}, {1, 1}, {false, false});
+  const auto corner_of = [&](const Wall& first, const Wall& second) {
+    Halo halo(
+        grid,
+        {grid.layout<double>(1).with_wall(0, Side::low, first).with_wall(1, Side::low, second)});
+    Patch u({-1, 1}, {-1, 1});
+    u(0, 0) = 1;
+    exchange_patches(halo, {&u});
+    return u(-1, -1);
+  };
+  const Line corners{corner_of(Wall::odd(), Wall::constant(7)),
+                     corner_of(Wall::constant(7), Wall::odd())};
+  if (my_rank() == 0) CHECK(corners == Line{7, -7});
+}
+
 TEST_CASE("A constant may be a struct, a NaN or an integer of 64 bits", "[walls]") {
   using Triple = std::array<std::uint8_t, 3>;
   constexpr std::int64_t large = std::numeric_limits<std::int64_t>::max() - 1;
