@@ -33,16 +33,9 @@ Row time_baseline(const Trial& trial, const std::unique_ptr<Baseline>& baseline)
   return Row::of(trial.time([&] { baseline->exchange(); }, trial.testbed.schedule()));
 }
 
-/// The routes between any two ranks, such as `ipc+staged`. Collective.
-std::string routes_of(const Trial& trial, const hl::Halo& halo) {
-  std::vector<hl::Route> routes;
-  for (const hl::HaloPeer& peer : halo.peers()) routes.push_back(peer.route);
-  return trial.testbed.name_routes(routes);
-}
-
 Row time_plan(const Trial& trial, hl::Halo& halo) {
   const Measurement time = trial.time([&] { trial.exchange(halo); }, trial.testbed.schedule());
-  return Row::of(time, routes_of(trial, halo));
+  return Row::of(time, trial.testbed.name_routes_of(halo));
 }
 
 Row typical(const Trial& trial, const hl::Communicator& /*comm*/) {
@@ -89,7 +82,7 @@ Row from_graph(const Trial& trial, const hl::Communicator& comm) {
   schedule.iterations = (schedule.iterations + exchanges - 1) / exchanges;
   Measurement launch = trial.time([&] { graph.launch(); }, schedule);
   launch.iterations *= exchanges;
-  return Row::of(launch.divided_by(exchanges), routes_of(trial, halo));
+  return Row::of(launch.divided_by(exchanges), trial.testbed.name_routes_of(halo));
 }
 
 constexpr std::array methods{

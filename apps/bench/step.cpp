@@ -167,9 +167,7 @@ Row halolink_step(const StepTrial& trial, const halolink::Communicator& comm) {
   const Measurement time = time_steps(trial, InGraph, step, [&] {
     if (Synchronizes) comm.synchronize(stream);
   });
-  std::vector<halolink::Route> routes;
-  for (const halolink::HaloPeer& peer : halo.peers()) routes.push_back(peer.route);
-  return Row::of(time, testbed.name_routes(routes));
+  return Row::of(time, testbed.name_routes_of(halo));
 }
 
 constexpr std::array ways_of_stepping{

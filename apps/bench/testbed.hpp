@@ -64,6 +64,13 @@ class Testbed {
   /// Names the routes that any rank gives, such as `ipc+staged`; `self` only if it is alone.
   /// Collective.
   std::string name_routes(const std::vector<halolink::Route>& routes) const;
+  /// The same for the routes of a `Halo` or a `Redistribution`.
+  template <class Plan>
+  std::string name_routes_of(const Plan& plan) const {
+    std::vector<halolink::Route> routes;
+    for (const auto& peer : plan.peers()) routes.push_back(peer.route);
+    return name_routes(routes);
+  }
 
  private:
   Variant make_variant(const std::string& route_name) const;

@@ -81,9 +81,7 @@ Row redistribution(const TransposeTrial& trial, const hl::Communicator& comm) {
       to.layout<double>(0).with_strides({target.extent(1), 1, target.stride(2)}));
   const Measurement time = trial.time(
       [&] { plan.copy(pencils.source(), pencils.target(), trial.testbed.executor().stream()); });
-  std::vector<hl::Route> routes;
-  for (const hl::HaloPeer& peer : plan.peers()) routes.push_back(peer.route);
-  return Row::of(time, trial.testbed.name_routes(routes));
+  return Row::of(time, trial.testbed.name_routes_of(plan));
 }
 
 constexpr std::array ways_of_transposing{

@@ -10,7 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from . import _core
-from ._arguments import Ghosts, choice, flags, integers, refusal, widths
+from ._arguments import Ghosts, Widths, choice, flags, integers, refusal, widths
 from ._arrays import UNKNOWN_STREAM, Array, View
 from ._communicator import operation_of
 from ._domain import Domain
@@ -36,6 +36,11 @@ def _split(
     extent = domain._extents[domain._box_index("regions", box)]
     reach = fields[field].depth if radius is None else widths("radius", radius, len(extent))
     return split(fields[field], extent, reach)
+
+
+def _no_deeper(field: Described, limit: Widths) -> Described:
+    pairs = zip(field.depth, limit, strict=True)
+    return replace(field, depth=tuple((min(a[0], b[0]), min(a[1], b[1])) for a, b in pairs))
 
 
 class Halo(Plan):
@@ -178,10 +183,8 @@ class Halo(Plan):
             chosen, None if limit is None else _core.Ghosts.of(limit)
         )
         part._fields = [self._fields[index] for index in chosen]
-        for index, field in enumerate(part._fields if limit else []):
-            pairs = zip(field.depth, limit or (), strict=True)
-            least = tuple((min(a[0], b[0]), min(a[1], b[1])) for a, b in pairs)
-            part._fields[index] = replace(field, depth=least)
+        if limit is not None:
+            part._fields = [_no_deeper(field, limit) for field in part._fields]
         part._regions, part._shortcut = part.regions(), None
         return part
 
